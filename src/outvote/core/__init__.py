@@ -1,0 +1,1 @@
+"""What every detector stands on: the contract, seeds, threads, progress and compiled vectors."""

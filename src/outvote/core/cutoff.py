@@ -1,0 +1,30 @@
+"""Thresholds on training scores. A row is flagged when its score is above the threshold."""
+
+import numpy as np
+
+
+def share_threshold(scores: np.ndarray, share: float) -> float:
+    """Flag the given share of the scores, or as near to it as their ties allow.
+
+    Tied rows share a verdict. Any share above zero flags something, unless all rows tie.
+    """
+    levels, counts = np.unique(scores, return_counts=True)
+    if share == 0 or len(levels) == 1:
+        return float(levels[-1])
+    above = len(scores) - np.cumsum(counts[:-1])
+    last = np.argmin(np.abs(above - share * len(scores)))
+    middle = levels[last] / 2 + levels[last + 1] / 2
+    return float(middle if middle < levels[last + 1] else levels[last])
+
+
+def tail_threshold(scores: np.ndarray, false_alarms: float = 0.0005) -> float:
+    """Where an exponential tail through the bulk of the scores leaves `false_alarms` above it.
+
+    The tail is fixed by the median and the 85th percentile, which outliers barely move. If those
+    tie, it is fixed by the mean excess over the median.
+    """
+    median, shoulder = np.quantile(scores, [0.5, 0.85])
+    decay = (shoulder - median) / np.log(0.5 / 0.15)
+    if decay <= 1e-12 * abs(median):
+        decay = 2 * np.mean(np.maximum(scores - median, 0))
+    return float(median + decay * np.log(0.5 / false_alarms))

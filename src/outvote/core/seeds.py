@@ -1,0 +1,24 @@
+"""Random streams. Members get their seeds before dispatch, so threads cannot change a result."""
+
+import numpy as np
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """A generator from anything that scikit-learn or NumPy takes as a seed."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    return np.random.default_rng(random_state)
+
+
+def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
+    """One seed for each member, small enough for any library."""
+    return rng.integers(2**31, size=count).tolist()
+
+
+def sample_rows(rng: np.random.Generator, n_rows: int, most: int) -> np.ndarray:
+    """Sorted indices of a uniform sample of `most` rows, or of all rows if there are no more."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(rng.choice(n_rows, most, replace=False))

@@ -1,0 +1,1 @@
+"""Tables and images as numbers, and the way back."""

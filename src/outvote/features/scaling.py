@@ -1,0 +1,61 @@
+"""Column scalings, learnt in float64 and safe for any finite input."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outvote.core.checks import check_array
+from outvote.core.jit import kernel
+
+_KNEE = 1e6  # scaled values grow only logarithmically beyond this
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Maps each column to `(x - centre) / spread`.
+
+    Astronomical results are compressed. They keep their order, yet their squares fit a float32.
+    """
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("centre", self.centre, np.float64, None)
+        check_array("spread", self.spread, np.float64, len(self.centre))
+        if not (np.isfinite(self.centre).all() and (self.spread > 0).all()):
+            raise ValueError("a scaling needs finite centres and positive spreads")
+
+    @classmethod
+    def around(cls, centre: np.ndarray, spread: np.ndarray) -> Self:
+        """A constant column gets its own size as its unit, so that it counts if it ever moves."""
+        unit = np.where(centre == 0, 1.0, np.abs(centre))
+        return cls(centre, np.where(spread > 0, np.minimum(spread, np.finfo(float).max), unit))
+
+    @classmethod
+    def min_max(cls, X: np.ndarray) -> Self:
+        """Sends the rows of X into [0, 1]."""
+        low = X.min(axis=0)
+        with np.errstate(over="ignore"):
+            return cls.around(low, X.max(axis=0) - low)
+
+    def apply(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        X = np.require(X, np.float64, "CW")
+        if X.shape[1:] != self.centre.shape:
+            raise ValueError(f"expected rows of {len(self.centre)} values; got shape {X.shape}")
+        scaled: np.ndarray = np.empty(X.shape, dtype)
+        _scale(X, self.centre, self.spread, scaled)
+        return scaled
+
+
+@kernel
+def _scale(X: np.ndarray, centre: np.ndarray, spread: np.ndarray, scaled: np.ndarray) -> None:
+    for row in range(X.shape[0]):
+        for column in range(X.shape[1]):
+            half = X[row, column] / 2 - centre[column] / 2  # the whole difference can overflow
+            value = half / spread[column] * 2
+            if abs(value) > _KNEE:
+                excess = np.log(abs(half)) - np.log(spread[column]) - np.log(_KNEE / 2)
+                value = np.copysign(_KNEE * (1 + excess), half)
+            scaled[row, column] = value

@@ -1,0 +1,1 @@
+"""ROBOD and the deep baselines."""

@@ -1,0 +1,1 @@
+"""Training and running nested autoencoders: the engine of ROBOD and of the dense baselines."""
