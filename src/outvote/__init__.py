@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "Detector": "auto.detector",
     "IsolationForest": "detectors.isolation",
+    "KNN": "detectors.neighbours.knn",
+    "LOCI": "detectors.neighbours.loci",
+    "LOF": "detectors.neighbours.lof",
     "ROBOD": "neural.robod",
     "SampledDistance": "detectors.sampled_distance",
 }

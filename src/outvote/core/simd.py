@@ -64,7 +64,10 @@ def _cell(builder: Any, pointer: Any, offset: Any, llvm: ir.VectorType) -> Any:
 
 @intrinsic
 def address(typing: Any, array: Any, offset: Any) -> Any:
-    """A pointer to an element of a contiguous array, counting through all of its axes."""
+    """A pointer to an element of a contiguous array, counting through all of its axes.
+
+    The array must come from Python: numba frees a kernel's own arrays after their last mention.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
@@ -159,6 +162,15 @@ minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 less = _lanewise(_bits_where_less, types.int64)  # one bit for each lane, the first lane lowest
 ldexp = _lanewise(_times_power_of_two)  # the result must be a normal number
+
+
+@intrinsic
+def sqrt(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, shape = f"llvm.sqrt.v{vector.llvm.count}f32", ir.FunctionType(vector.llvm, [vector.llvm])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+    return vector(vector), emit
 
 
 @intrinsic

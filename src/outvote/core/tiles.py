@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from outvote.core.jit import helper, inline, kernel
-from outvote.core.simd import TILE, Pointer, Vector, address, fill, load
+from outvote.core.simd import TILE, Pointer, Vector, address, advance, fill, load
 
 BLOCK = 4
 _CACHE_LINE = 16  # in float32 values
@@ -58,31 +58,20 @@ def gather(X: Pointer, width: int, rows: Pointer, count: int, tiles: Pointer, ro
 
 
 @inline
-def block_product(
-    matrix: Pointer, output_step: int, input_step: int, tile: Pointer, inputs: int
+def block_dots(
+    matrix: Pointer, p: int, q: int, r: int, s: int, step: int, tile: Pointer, width: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Four rows of a matrix times a tile. Swap the steps to multiply by the transpose."""
+    """Dot products of each row of a tile with four vectors that start at p, q, r and s."""
     a = b = c = d = fill(0.0)
-    for i in range(inputs):
-        x, at = load(tile, i * TILE), i * input_step
-        a = a + x * matrix[at]
-        b = b + x * matrix[at + output_step]
-        c = c + x * matrix[at + 2 * output_step]
-        d = d + x * matrix[at + 3 * output_step]
+    for i in range(width):
+        x, at = load(tile, i * TILE), advance(matrix, i * step)
+        a, b, c, d = a + x * at[p], b + x * at[q], c + x * at[r], d + x * at[s]
     return a, b, c, d
 
 
 @inline
-def block_distances(
-    p: Pointer, q: Pointer, r: Pointer, s: Pointer, tile: Pointer, width: int
+def block_product(
+    matrix: Pointer, row_step: int, column_step: int, tile: Pointer, width: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Squared distances from four points to each row of a tile.
-
-    Differences, unlike expanded dot products, keep exact zeros and survive large offsets.
-    """
-    a = b = c = d = fill(0.0)
-    for i in range(width):
-        x = load(tile, i * TILE)
-        to_p, to_q, to_r, to_s = x - p[i], x - q[i], x - r[i], x - s[i]
-        a, b, c, d = a + to_p * to_p, b + to_q * to_q, c + to_r * to_r, d + to_s * to_s
-    return a, b, c, d
+    """Four rows of a matrix times a tile. Swap the steps to multiply by the transpose."""
+    return block_dots(matrix, 0, row_step, 2 * row_step, 3 * row_step, column_step, tile, width)

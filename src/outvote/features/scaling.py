@@ -7,12 +7,13 @@ import numpy as np
 
 from outvote.core.checks import check_array
 from outvote.core.jit import kernel
+from outvote.core.record import Record
 
 _KNEE = 1e6  # scaled values grow only logarithmically beyond this
 
 
-@dataclass(frozen=True)
-class Scaling:
+@dataclass(frozen=True, eq=False)
+class Scaling(Record):
     """Maps each column to `(x - centre) / spread`.
 
     Astronomical results are compressed. They keep their order, yet their squares fit a float32.
@@ -40,6 +41,29 @@ class Scaling:
         with np.errstate(over="ignore"):
             return cls.around(low, X.max(axis=0) - low)
 
+    @classmethod
+    def robust(cls, X: np.ndarray) -> Self:
+        """The median, and the mean absolute deviation from it."""
+        centre, deviations = _from_median(X)
+        with np.errstate(over="ignore"):
+            return cls.around(centre, 2 * (deviations / len(X)).sum(axis=0))
+
+    @classmethod
+    def standard(cls, X: np.ndarray) -> Self:
+        """The mean and the standard deviation."""
+        frame = cls.min_max(X)  # within it no square overflows or vanishes
+        unit = frame.apply(X, np.float64)
+        centre = frame.centre + frame.spread * unit.mean(axis=0)
+        return cls.around(centre, frame.spread * unit.std(axis=0))
+
+    @classmethod
+    def uniform(cls, X: np.ndarray) -> Self:
+        """One power of two for all columns. Distances keep their proportions and come near 1."""
+        centre, deviations = _from_median(X[:: 1 + len(X) // 256])
+        typical = deviations.max(axis=1)
+        typical = np.median(typical[typical > 0]) if typical.any() else np.abs(X).max()
+        return cls(centre, np.full(len(centre), np.ldexp(0.5, max(np.frexp(typical)[1], -1000))))
+
     def apply(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         X = np.require(X, np.float64, "CW")
         if X.shape[1:] != self.centre.shape:
@@ -47,6 +71,13 @@ class Scaling:
         scaled: np.ndarray = np.empty(X.shape, dtype)
         _scale(X, self.centre, self.spread, scaled)
         return scaled
+
+
+def _from_median(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, and half of each cell's distance from it."""
+    half = np.divide(X.T, 2, order="C")
+    centre = np.median(half, axis=1)
+    return 2 * centre, np.abs(half.T - centre)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from outvote.neural.engine.architecture import Architecture, decaying_widths
 
-AUTO_BUDGET = 4e11
+AUTO_BUDGET = 8e11
 _SMALL_BATCH = 64
 _NARROW_BASES = (128, 64, 32)
 _ENOUGH_STEPS = 1000

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import BaseDetector, Contamination
 from outvote.core.checks import check_choice, check_count, check_each, check_number
+from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, parallel_map, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
@@ -93,6 +94,8 @@ class ROBOD(BaseDetector):
         share = 1.0 if self.subsample is None else self.subsample
         share = check_number("subsample", share, 0, 1, "(]")
         plan = self._plan(max(1, int(share * len(X))), X.shape[1], share, len(settings))
+        size = 4 * plan.shape.size * len(settings) * (2 * len(plan.steps) + 2)
+        refuse_excess(f"ROBOD on {X.shape[1]:,} columns", 'use budget="auto"', size=size)
         self.scaling_, self.shape_, self.steps_ = Scaling.min_max(X), plan.shape, plan.steps
         vars(self).pop("oob_scores_", None)
         if share == 1:

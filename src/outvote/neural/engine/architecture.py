@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outvote.core.checks import check_array
+from outvote.core.record import Record
 
 # Columns of `Architecture.layers`: two levels, then where each parameter starts.
 SOURCE, TARGET, MATRIX, BIAS, INPUT_SCALE, OUTPUT_SCALE = range(6)
@@ -28,8 +29,8 @@ def decaying_widths(columns: int, decays: Sequence[float], depth: int) -> np.nda
     return np.array([[max(1, int(columns / r**i)) for i in range(depth + 1)] for r in decays])
 
 
-@dataclass(frozen=True)
-class Architecture:
+@dataclass(frozen=True, eq=False)
+class Architecture(Record):
     """Autoencoders of several widths and depths that share one matrix in each layer.
 
     `widths[k, i]` is member k's width at level i, and level 0 is the input. A narrow member uses

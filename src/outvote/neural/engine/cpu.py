@@ -87,9 +87,10 @@ def _forward(
 ) -> np.ndarray:
     check_array("networks", networks, np.float32, None, shape.size)
     check_array("X", X, np.float32, None, shape.columns)
-    space = Workspace.create(shape, min(len(X), _SCORING_BATCH), _KEEP_ALL, 1.0)
+    order = np.arange(min(len(X), _SCORING_BATCH), dtype=np.int32)
+    space = Workspace.create(shape, len(order), _KEEP_ALL, 1.0)
     errors = aligned_zeros(len(networks), shape.members, -(-len(X) // TILE) * TILE)
     for parameters, own_errors in zip(np.require(networks, requirements="W"), errors, strict=True):
         checkpoint()
-        add_errors(space, X, parameters, own_errors, cells)
+        add_errors(space, X, order, parameters, own_errors, cells)
     return errors[..., : len(X)].astype(float)

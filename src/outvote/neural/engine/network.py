@@ -270,17 +270,19 @@ def train_steps(
 
 @kernel
 def add_errors(
-    space: Workspace, X: np.ndarray, parameters: np.ndarray, errors: np.ndarray, cells: np.ndarray
+    space: Workspace,
+    X: np.ndarray,
+    order: np.ndarray,
+    parameters: np.ndarray,
+    errors: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
     """Add each member's squared error over all depths to `errors`, laid out (member, row).
 
-    Unless it is empty, `cells` is laid out (output or squared error, row, column), and gets the
+    `order` counts up to the size of a batch. Unless it is empty, `cells` is laid out (output or squared error, row, column), and gets the
     sums of both over members and depths.
     """
-    width, batch = X.shape[1], min(len(X), space.slots.shape[2] // (space.widths.max() + BLOCK))
-    order = np.empty(batch, np.int32)
-    for row in range(batch):
-        order[row] = row
+    width, batch = X.shape[1], len(order)
     for number in range(len(space.widths)):
         member = _member(space, number)
         _fold_member(space, member, parameters)

@@ -1,0 +1,1 @@
+"""Base detectors: forests, neighbours, distances and covariance."""

@@ -1,0 +1,176 @@
+"""Isolation forest: Liu, Ting and Zhou, ICDM 2008."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outvote.core.base import BaseDetector, Contamination
+from outvote.core.checks import check_array, check_count, check_indices
+from outvote.core.jit import helper, kernel
+from outvote.core.limits import refuse_excess
+from outvote.core.parallel import checkpoint, map_rows, rows_per_task
+from outvote.core.record import Record
+from outvote.core.seeds import Seed, generator
+
+_ROWS_AT_ONCE = 128
+
+
+class IsolationForest(BaseDetector):
+    """How few random cuts set a row apart, as a score in (0, 1]. About 0.5 is unremarkable.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_samples : int
+        The rows that each tree grows on.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        max_samples: int = 256,
+        *,
+        contamination: Contamination = "auto",
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.contamination = contamination
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, X: np.ndarray) -> None:
+        trees = check_count("n_estimators", self.n_estimators)
+        rows = min(check_count("max_samples", self.max_samples), len(X))
+        refuse_excess("The forest", "lower n_estimators or max_samples", size=48 * trees * rows)
+        self.forest_ = Forest.grow(X, trees, rows, generator(self.random_state))
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        size = rows_per_task(400 * len(self.forest_.paths))
+        return 2 ** -map_rows(self.forest_.relative_paths, X, size, self.n_jobs)
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Record):
+    """Complete binary trees, so that every row takes the same steps and no branch is mispredicted.
+
+    Node 1 is the root, and node i has the children 2i and 2i + 1. A node that does not split has
+    an infinite threshold, which sends every row to its leftmost leaf.
+    """
+
+    columns: np.ndarray  # (tree, node)
+    thresholds: np.ndarray  # (tree, node)
+    paths: np.ndarray  # (tree, leaf), as a multiple of the average path
+    width: int
+
+    def __post_init__(self) -> None:
+        check_array("paths", self.paths, np.float64, None, None)
+        check_array("thresholds", self.thresholds, np.float64, *self.paths.shape)
+        check_array("columns", self.columns, np.uint32, *self.paths.shape)
+        check_indices("columns", self.columns, self.width)
+        if self.paths.shape[1].bit_count() != 1:
+            raise ValueError("the number of leaves must be a power of two")
+
+    @classmethod
+    def grow(cls, X: np.ndarray, trees: int, rows: int, rng: np.random.Generator) -> Self:
+        leaves = 2 ** math.ceil(math.log2(rows))
+        columns = np.zeros((trees, leaves), np.uint32)
+        thresholds, sizes = np.full((trees, leaves), np.inf), np.zeros((trees, 2 * leaves), int)
+        for tree in range(trees):
+            checkpoint()
+            sample = rng.choice(len(X), rows, replace=False)
+            _grow_tree(X, sample, rng, columns[tree], thresholds[tree], sizes[tree])
+        # A row that stops early has walked one edge for each real split above its leaf.
+        depths = np.zeros((trees, 1))
+        while (level := depths.shape[1]) < leaves:
+            depths = (depths + np.isfinite(thresholds[:, level : 2 * level])).repeat(2, axis=1)
+        average = _average_path(np.arange(rows + 1))
+        paths = (depths + average[sizes[:, leaves:]]) / average[rows] if rows > 1 else depths + 1
+        return cls(columns, thresholds, np.ascontiguousarray(paths), X.shape[1])
+
+    def relative_paths(self, X: np.ndarray) -> np.ndarray:
+        check_array("X", X, np.float64, None, self.width)
+        totals = np.zeros(len(X))
+        _add_paths(X, self.columns, self.thresholds, self.paths, totals)
+        return totals / len(self.paths)
+
+
+def _average_path(sizes: np.ndarray) -> np.ndarray:
+    """The mean depth that a tree on so many rows would have reached."""
+    m = np.maximum(sizes, 2)
+    estimate = 2 * (np.log(m - 1) + np.euler_gamma) - 2 * (m - 1) / m
+    return np.where(sizes > 2, estimate, sizes == 2)
+
+
+@kernel
+def _grow_tree(
+    X: np.ndarray,
+    rows: np.ndarray,
+    rng: np.random.Generator,
+    columns: np.ndarray,
+    thresholds: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Split node after node, keeping each node's rows together in `rows`."""
+    starts, candidates = np.empty(len(sizes), np.int64), np.empty(X.shape[1], np.int64)
+    for column in range(X.shape[1]):
+        candidates[column] = column
+    starts[1], sizes[1] = 0, len(rows)
+    for node in range(1, len(columns)):
+        start = left = starts[node]
+        stop = start + sizes[node]
+        column, low, high = _varying_column(X, rows[start:stop], candidates, rng)
+        if low < high:
+            share = rng.random()
+            cut = low * (1 - share) + high * share
+            columns[node], thresholds[node] = column, cut if low <= cut < high else low
+        for position in range(start, stop):
+            row = rows[position]
+            rows[position], rows[left] = rows[left], row
+            left += X[row, columns[node]] <= thresholds[node]
+        starts[2 * node], sizes[2 * node] = start, left - start
+        starts[2 * node + 1], sizes[2 * node + 1] = left, stop - left
+
+
+@helper
+def _varying_column(
+    X: np.ndarray, rows: np.ndarray, candidates: np.ndarray, rng: np.random.Generator
+) -> tuple[int, float, float]:
+    """A uniform choice among the columns that vary in these rows, with its extremes."""
+    for remaining in range(len(candidates) if len(rows) > 1 else 0, 0, -1):
+        pick = int(rng.random() * remaining)
+        column, low, high = candidates[pick], np.inf, -np.inf
+        for row in rows:
+            low, high = min(low, X[row, column]), max(high, X[row, column])
+        if low < high:
+            return column, low, high
+        candidates[pick], candidates[remaining - 1] = candidates[remaining - 1], column
+    return 0, 0.0, 0.0
+
+
+@kernel
+def _add_paths(
+    X: np.ndarray,
+    columns: np.ndarray,
+    thresholds: np.ndarray,
+    paths: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Rows descend a level at a time, so that their loads overlap. Unsigned indices never wrap."""
+    leaves, nodes = np.uint32(paths.shape[1]), np.empty(_ROWS_AT_ONCE, np.uint32)
+    for first in range(0, len(X), _ROWS_AT_ONCE):
+        block, sums = X[first : first + _ROWS_AT_ONCE], totals[first : first + _ROWS_AT_ONCE]
+        for tree in range(len(paths)):
+            column, threshold, path = columns[tree], thresholds[tree], paths[tree]
+            for row in range(len(block)):
+                nodes[row] = 1
+            while nodes[0] < leaves:
+                for row in range(len(block)):
+                    node = nodes[row]
+                    nodes[row] = 2 * node + (block[row, column[node]] > threshold[node])
+            for row in range(len(block)):
+                sums[row] += path[np.uint32(nodes[row] - leaves)]

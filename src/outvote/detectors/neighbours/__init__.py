@@ -1,0 +1,1 @@
+"""One exact neighbour search, and the detectors that rest on it."""

@@ -1,0 +1,94 @@
+"""Exact nearest neighbours among a table's distinct rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from outvote.core.checks import check_array, check_count
+from outvote.core.limits import refuse_excess
+from outvote.core.parallel import parallel_map, rows_per_task
+from outvote.core.progress import progress
+from outvote.core.record import Record
+from outvote.detectors.neighbours.search import ROUGH_LIMIT, Scratch, search
+from outvote.detectors.neighbours.tree import Tree, build_tree, leaves_of
+from outvote.features.distinct import distinct_rows
+from outvote.features.scaling import Scaling
+
+TIE_ROOM = 20  # how many rows tied with the k-th are returned beyond it
+
+
+class Neighbours(NamedTuple):
+    """For each query, distinct rows from the nearest on. Unused places are infinitely far."""
+
+    distances: np.ndarray  # in multiples of the index's `unit`
+    indices: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourIndex(Record):
+    """Distinct rows with their counts, so that duplicates cost nothing."""
+
+    rows: np.ndarray
+    counts: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_array("rows", self.rows, np.float64, None, None)
+        check_array("counts", self.counts, np.int64, len(self.rows))
+        if not np.isfinite(self.rows).all() or self.counts.min() < 1:
+            raise ValueError("an index needs finite rows and positive counts")
+
+    @classmethod
+    def build(cls, X: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The index, and which of its rows each row of X is."""
+        first, inverse = distinct_rows(X)
+        return cls(X[first], np.bincount(inverse)), inverse
+
+    @property
+    def unit(self) -> float:
+        """A power of two near the typical distance. In its multiples, squares stay in range."""
+        return float(self._frame.spread[0])
+
+    def query(self, X: np.ndarray, k: int, n_jobs: int | None) -> Neighbours:
+        """The k nearest distinct rows to each row of X, an exact match included."""
+        (n, width), k = self.rows.shape, min(check_count("k", k), len(self.rows))
+        check_array("X", X, np.float64, None, width)
+        room, scanned = min(k + TIE_ROOM, n), min(n, 64 * 2 ** (min(width, 60) / 2))
+        refuse_excess(
+            f"Finding {k} neighbours for {len(X):,} rows among {n:,}",
+            "fit on a sample of the rows, or use Detector",
+            size=12 * len(X) * room,
+            products=len(X) * (scanned * width + 20 * k * k),
+        )
+        tree = self._tree
+        order = tree.order if X is self.rows else np.argsort(leaves_of(tree, self._rough(X)))
+        found = Neighbours(np.empty((len(X), room)), np.empty((len(X), room), np.int32))
+
+        def run(chosen: np.ndarray) -> None:
+            squares = np.full((len(chosen), room), np.inf)
+            indices = np.zeros(squares.shape, np.int32)
+            queries, scratch = X[chosen], Scratch.create(width, k)
+            rough = self._rough(queries)
+            search(tree, self.rows, self.unit, queries, rough, k, squares, indices, scratch)
+            found.distances[chosen], found.indices[chosen] = np.sqrt(squares), indices
+            advance(len(chosen))
+
+        size = rows_per_task(scanned * width + 5000 * k)
+        with progress("Finding neighbours", len(X)) as advance:
+            parallel_map(run, np.split(order, range(size, len(X), size)), n_jobs)
+        return found
+
+    @cached_property
+    def _frame(self) -> Scaling:
+        return Scaling.uniform(self.rows)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return build_tree(self._rough(self.rows))
+
+    def _rough(self, X: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            centred = X - self._frame.centre
+            centred /= self.unit
+        return np.clip(centred, -ROUGH_LIMIT, ROUGH_LIMIT, out=centred).astype(np.float32)
