@@ -1,0 +1,1 @@
+"""Ensembles: create members, normalise their scores, combine them."""

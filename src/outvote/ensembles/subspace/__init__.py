@@ -1,0 +1,1 @@
+"""Ensembles that search for the subspaces in which outliers show."""
