@@ -1,7 +1,12 @@
 __version__: str
 
 from .auto.detector import Detector as Detector
+from .auto.reasons import Reason as Reason
 from .core.base import BaseDetector as BaseDetector
+from .core.model_file import load as load
+from .core.model_file import ModelFileError as ModelFileError
+from .detectors.covariance import Mahalanobis as Mahalanobis
+from .detectors.covariance import PCAResidual as PCAResidual
 from .detectors.isolation import IsolationForest as IsolationForest
 from .detectors.neighbours.knn import KNN as KNN
 from .detectors.neighbours.loci import LOCI as LOCI
@@ -21,4 +26,10 @@ from .ensembles.subspace.outrank import OutRank as OutRank
 from .ensembles.subspace.outrank import MultipleProclus as MultipleProclus
 from .ensembles.subspace.outres import OUTRES as OUTRES
 from .ensembles.subspace.proclus import PROCLUS as PROCLUS
+from .neural.baselines.ganomaly import GANomaly as GANomaly
+from .neural.baselines.randnet import RandNet as RandNet
+from .neural.baselines.rda import RDA as RDA
+from .neural.baselines.svdd import DeepSVDD as DeepSVDD
+from .neural.baselines.vanilla import VanillaAE as VanillaAE
 from .neural.robod import ROBOD as ROBOD
+from .neural.robod import IndependentROBOD as IndependentROBOD

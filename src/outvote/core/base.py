@@ -1,5 +1,6 @@
 """The contract that every detector keeps."""
 
+import os
 from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from outvote.core import model_file
 from outvote.core.checks import check_number
 from outvote.core.cutoff import share_threshold, tail_threshold
 from outvote.core.parallel import serial_blas
@@ -39,9 +41,19 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
 
     def _prepare(self, X: Any, *, fitting: bool) -> Any:
         """The input as `_fit` and `_score` take it: here, a finite and contiguous float64 table."""
-        with np.errstate(over="ignore", invalid="ignore"):  # its test for infinity sums the cells
-            X = validate_data(self, X, reset=fitting, dtype=np.float64, order="C")
-        return np.require(X, requirements="W")  # numba would compile anew for read-only arrays
+        if fitting or not self._is_plain(X):
+            with np.errstate(over="ignore", invalid="ignore"):  # its test for infinity is a sum
+                X = validate_data(self, X, reset=fitting, dtype=np.float64, order="C")
+        return np.require(X, requirements="CW")  # numba would compile anew for read-only arrays
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether validation has nothing to say. Asking it costs more than scoring a row."""
+        return (
+            type(X) is np.ndarray
+            and (X.dtype, X.shape[1:]) == (np.float64, (self.n_features_in_,))
+            and not hasattr(self, "feature_names_in_")
+            and bool(len(X) and np.isfinite(X).all())
+        )
 
     def _auto_threshold(self) -> float:
         return tail_threshold(self.outlier_scores_)
@@ -62,7 +74,8 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
 
     def outlier_score(self, X: Any) -> np.ndarray:
         """How odd each row is, on the scale of `outlier_scores_`. Higher is odder."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         X = self._prepare(X, fitting=False)
         with serial_blas():
             return np.asarray(self._score(X), float)
@@ -82,6 +95,11 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and give -1 for each outlier and +1 for each inlier among the rows of X."""
         return self._verdicts(self.fit(X).outlier_scores_)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `outvote.load` reads."""
+        check_is_fitted(self)
+        model_file.save(self, path)
 
     @property
     def offset_(self) -> float:

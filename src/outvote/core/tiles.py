@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from outvote.core.checks import check_array
 from outvote.core.jit import helper, inline, kernel
-from outvote.core.simd import TILE, Pointer, Vector, address, advance, fill, load
+from outvote.core.simd import TILE, Pointer, Vector, address, advance, fill, load, store
 
 BLOCK = 4
 _CACHE_LINE = 16  # in float32 values
@@ -40,6 +41,37 @@ def to_tiles(X: np.ndarray) -> np.ndarray:
     tiles = aligned_zeros(-(-len(X) // TILE), X.shape[1], TILE)
     _fill_tiles(np.require(X, np.float32, "CW"), np.arange(len(X), dtype=np.int32), tiles)
     return tiles
+
+
+def project(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """`X @ axes.T` in float32. Unlike BLAS, it gives a row the same bits in any batch."""
+    check_array("axes", axes, np.float32, None, X.shape[1])
+    tiles = to_tiles(X)
+    products = aligned_zeros(len(tiles), len(axes) + BLOCK, TILE)
+    _project(tiles, axes, products)
+    by_row = products[:, : len(axes)].transpose(0, 2, 1)
+    return np.ascontiguousarray(by_row).reshape(-1, len(axes))[: len(X)]
+
+
+@kernel
+def _project(tiles: np.ndarray, axes: np.ndarray, products: np.ndarray) -> None:
+    matrix, width = address(axes, 0), axes.shape[1]
+    last = (len(axes) - 1) * width
+    for tile in range(len(tiles)):
+        rows = address(tiles, tile * width * TILE)
+        for axis in range(0, len(axes), BLOCK):
+            p = axis * width
+            q, r, s = min(p + width, last), min(p + 2 * width, last), min(p + 3 * width, last)
+            out = address(products, (tile * products.shape[1] + axis) * TILE)
+            store_block(out, block_dots(matrix, p, q, r, s, 1, rows, width))
+
+
+@inline
+def store_block(target: Pointer, block: tuple[Vector, ...]) -> None:
+    store(target, 0, block[0])
+    store(target, TILE, block[1])
+    store(target, 2 * TILE, block[2])
+    store(target, 3 * TILE, block[3])
 
 
 @kernel

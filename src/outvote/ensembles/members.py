@@ -18,11 +18,12 @@ class MemberError(ValueError):
 
 
 class Recipe(NamedTuple):
-    """What to fit. None means all rows, or all columns."""
+    """What to fit. None means all rows, or all columns. `target` is passed to `fit` as `y`."""
 
     detector: Any
     columns: np.ndarray | None = None
     rows: np.ndarray | None = None
+    target: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,9 @@ class Member(Record):
 
     def score(self, X: np.ndarray) -> np.ndarray:
         """Normalised scores of rows that have all of the ensemble's columns."""
-        return self.score_own(_take_columns(X, self.columns))
-
-    def score_own(self, X: np.ndarray) -> np.ndarray:
-        """Normalised scores of rows that have only this member's columns."""
         with blaming(self.detector):
-            return self.normaliser.transform(raw_scores(self.detector, X))
+            scores = raw_scores(self.detector, _take_columns(X, self.columns))
+            return self.normaliser.transform(scores)
 
 
 class Fitted(NamedTuple):
@@ -56,7 +54,7 @@ def fit_member(
     scale, X = make_normaliser(normaliser), _take_columns(X, recipe.columns)
     with blaming(recipe.detector):
         detector = prepare_copy(recipe.detector, seed, n_jobs)
-        detector.fit(X if recipe.rows is None else X[recipe.rows])
+        detector.fit(X if recipe.rows is None else X[recipe.rows], recipe.target)
         known = recipe.rows is None and isinstance(detector, BaseDetector)
         scores = scale.fit_transform(detector.outlier_scores_ if known else raw_scores(detector, X))
     return Fitted(Member(detector, recipe.columns, scale), scores, recipe.rows)
@@ -66,9 +64,9 @@ def prepare_copy(detector: Any, seed: int, n_jobs: int | None) -> Any:
     """An unfitted copy that can score new rows, and whose parts all draw from `seed`."""
     copy = clone(detector)
     # scikit-learn's LOF scores new rows only with `novelty`.
-    wanted = {"random_state": seed, "novelty": True}
-    if isinstance(copy, BaseDetector):
-        wanted["n_jobs"] = n_jobs  # type: ignore[assignment]
+    wanted: dict[str, Any] = {"random_state": seed, "novelty": True}
+    if type(copy).__module__.startswith("outvote."):  # elsewhere None means one thread
+        wanted["n_jobs"] = n_jobs
     names = copy.get_params(deep=not isinstance(copy, BaseDetector))
     changes = {name: wanted[last] for name in names if (last := name.split("__")[-1]) in wanted}
     return copy.set_params(**changes)
@@ -88,6 +86,20 @@ def raw_scores(detector: Any, X: np.ndarray) -> np.ndarray:
     if len(scores) != len(X) or not np.isfinite(scores).all():
         raise ValueError("it did not give one finite score for each row")
     return scores
+
+
+def fit_and_score(detector: Any, X: np.ndarray) -> np.ndarray:
+    detector.fit(X)
+    return detector.outlier_scores_ if isinstance(detector, BaseDetector) else raw_scores(detector, X)
+
+
+def member_votes(detector: Any, X: np.ndarray) -> dict[str, np.ndarray]:
+    """An ensemble's members' scores, by name. Other detectors have none."""
+    if not hasattr(detector, "member_scores"):
+        return {}
+    scores = detector.member_scores(X).T
+    names = getattr(detector, "names_", [f"member {n + 1}" for n in range(len(scores))])
+    return dict(zip(names, scores, strict=True))
 
 
 def _take_columns(X: np.ndarray, columns: np.ndarray | None) -> np.ndarray:

@@ -42,13 +42,6 @@ class Scaling(Record):
             return cls.around(low, X.max(axis=0) - low)
 
     @classmethod
-    def robust(cls, X: np.ndarray) -> Self:
-        """The median, and the mean absolute deviation from it."""
-        centre, deviations = _from_median(X)
-        with np.errstate(over="ignore"):
-            return cls.around(centre, 2 * (deviations / len(X)).sum(axis=0))
-
-    @classmethod
     def standard(cls, X: np.ndarray) -> Self:
         """The mean and the standard deviation."""
         frame = cls.min_max(X)  # within it no square overflows or vanishes
@@ -59,8 +52,9 @@ class Scaling(Record):
     @classmethod
     def uniform(cls, X: np.ndarray) -> Self:
         """One power of two for all columns. Distances keep their proportions and come near 1."""
-        centre, deviations = _from_median(X[:: 1 + len(X) // 256])
-        typical = deviations.max(axis=1)
+        half = X[:: 1 + len(X) // 64] / 2  # differences of whole values can overflow
+        centre = 2 * np.median(half, axis=0)
+        typical = np.abs(half - centre / 2).max(axis=1)
         typical = np.median(typical[typical > 0]) if typical.any() else np.abs(X).max()
         return cls(centre, np.full(len(centre), np.ldexp(0.5, max(np.frexp(typical)[1], -1000))))
 
@@ -73,11 +67,14 @@ class Scaling(Record):
         return scaled
 
 
-def _from_median(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's median, and half of each cell's distance from it."""
-    half = np.divide(X.T, 2, order="C")
-    centre = np.median(half, axis=1)
-    return 2 * centre, np.abs(half.T - centre)
+def fenced(X: np.ndarray) -> np.ndarray:
+    """Columns clipped 30 spans beyond their bulk, so that no absurd value sets the scale."""
+    edge = min(max(1, len(X) // 100), (len(X) - 1) // 3)
+    ordered = np.sort(X, axis=0)
+    low, high = ordered[edge], ordered[-1 - edge]
+    with np.errstate(over="ignore"):
+        margin = np.where(high > low, 30 * (high - low), np.inf)
+        return np.clip(X, low - margin, high + margin)
 
 
 @kernel

@@ -1,28 +1,30 @@
 """ROBOD: Ding, Zhao and Akoglu, "Hyperparameter Sensitivity in Deep Outlier Detection", 2022."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_choice, check_count, check_each, check_number
+from outvote.core.base import Contamination
+from outvote.core.checks import check_count, check_each, check_number
 from outvote.core.limits import refuse_excess
-from outvote.core.parallel import map_rows, parallel_map, rows_per_task
+from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
-from outvote.features.scaling import Scaling
+from outvote.neural.base import NeuralDetector
 from outvote.neural.budget import AUTO_BUDGET, Plan, plan_training
 from outvote.neural.engine import cpu
-from outvote.neural.engine.training import Batches, Setting, train
+from outvote.neural.engine.architecture import Architecture
+from outvote.neural.engine.runs import Run, train_runs
+from outvote.neural.engine.training import Setting
 
 DECAYS = (1.5, 1.75, 2.0, 2.25, 2.5, 2.75, 3.0, 3.25)
 
 
-class ROBOD(BaseDetector):
+class ROBOD(NeuralDetector):
     """The mean reconstruction error of autoencoders over a grid of hyperparameters.
 
     One network holds an autoencoder for each width and depth. There is a network for each
@@ -40,6 +42,9 @@ class ROBOD(BaseDetector):
         keeps the number of steps.
     budget : "auto", float or None
         The most multiplications to spend on forward passes in training. None sets no limit.
+    device : str
+        Where to train: "cpu", "cuda", or "auto" for CUDA when the job is large enough to gain.
+        Scoring is always on the CPU, so a model scores alike wherever it is loaded.
 
     Attributes
     ----------
@@ -81,30 +86,42 @@ class ROBOD(BaseDetector):
         self.n_jobs = n_jobs
 
     def column_shares(self, X: Any) -> np.ndarray:
-        """Each column's share of each row's error. A row's shares sum to 1."""
+        """Each column's share of each row's error, or each pixel's. A row's shares sum to 1."""
+
+        def shares(rows: np.ndarray) -> np.ndarray:
+            errors = np.sum([cpu.reconstruct(*each, rows)[1] for each in self._stacks()], axis=0)
+            return errors / np.maximum(errors.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
         check_is_fitted(self)
-        errors = self._map_rows(
-            lambda rows: cpu.reconstruct(self.shape_, self.networks_, rows)[1],
-            self._prepare(X, fitting=False),
-        )
-        return errors / np.maximum(errors.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        return self._map_rows(shares, self._prepare(X, fitting=False)).reshape(np.shape(X))
+
+    def _split(self, shape: Architecture) -> list[Architecture]:
+        """The networks that hold the autoencoders of all widths and depths."""
+        return [shape]
+
+    def _loss_weight(self) -> float:
+        return 1.0
 
     def _fit(self, X: np.ndarray) -> np.ndarray | None:
         rng, settings = generator(self.random_state), self._settings()
         share = 1.0 if self.subsample is None else self.subsample
         share = check_number("subsample", share, 0, 1, "(]")
         plan = self._plan(max(1, int(share * len(X))), X.shape[1], share, len(settings))
-        size = 4 * plan.shape.size * len(settings) * (2 * len(plan.steps) + 2)
+        self.shapes_, self.steps_ = self._split(plan.shape), plan.steps
+        grid = list(product(self.shapes_, settings))
+        size = sum(4 * shape.size * (2 * len(plan.steps) + 2) for shape, _ in grid)
         refuse_excess(f"ROBOD on {X.shape[1]:,} columns", 'use budget="auto"', size=size)
-        self.scaling_, self.shape_, self.steps_ = Scaling.min_max(X), plan.shape, plan.steps
+
+        seen, rows = None, [np.arange(len(X))[None]] * len(grid)
+        if share < 1:
+            seen = _member_samples(len(X), share, (len(grid), self.shapes_[0].members), rng)
+            rows = [np.nonzero(run)[1].astype(np.int32).reshape(len(run), -1) for run in seen]
+        parts = zip(grid, rows, draw_seeds(rng, len(grid)), strict=True)
+        runs = [Run(*point, own_rows, seed) for point, own_rows, seed in parts]
+        self.networks_ = train_runs(X, runs, plan.batch_size, plan.steps, self.device, self.n_jobs)
         vars(self).pop("oob_scores_", None)
-        if share == 1:
-            self._train(X, plan, settings, [np.arange(len(X))[None]] * len(settings), rng)
+        if seen is None:
             return None
-        seen = _member_samples(len(X), share, len(settings) * plan.shape.members, rng)
-        seen = seen.reshape(len(settings), plan.shape.members, len(X))
-        rows = [np.nonzero(run)[1].astype(np.int32).reshape(len(run), -1) for run in seen]
-        self._train(X, plan, settings, rows, rng)
         scores, self.oob_scores_ = self._scores_with_oob(X, seen)
         return scores
 
@@ -114,11 +131,10 @@ class ROBOD(BaseDetector):
             check_each("dropout", self.dropout, check_number, 0, 1),
             check_each("weight_decay", self.weight_decay, check_number),
         )
-        return [Setting(*values) for values in grid]
+        return [Setting(*values, self._loss_weight()) for values in grid]
 
     def _plan(self, rows: int, columns: int, share: float, runs: int) -> Plan:
         budget = AUTO_BUDGET if self.budget == "auto" else self.budget
-        check_choice("device", self.device, ("auto", "cpu"))
         return plan_training(
             rows,
             columns,
@@ -130,68 +146,59 @@ class ROBOD(BaseDetector):
             budget=None if budget is None else check_number("budget", budget, ends="()"),
         )
 
-    def _train(
-        self,
-        X: np.ndarray,
-        plan: Plan,
-        settings: list[Setting],
-        rows: list[np.ndarray],
-        rng: np.random.Generator,
-    ) -> None:
-        """One run for each setting. A network of fewer epochs is a snapshot along the way."""
-        scaled, seeds = self.scaling_.apply(X), draw_seeds(rng, len(settings))
-
-        def run(index: int) -> np.ndarray:
-            rng = generator(seeds[index])
-            start = plan.shape.initial_parameters(rng)[None]
-            batches = [Batches(rows[index], plan.batch_size, rng)]
-            step = cpu.CpuStep(plan.shape, start, [settings[index]], rng)
-            step.set_data(scaled)
-            stretches = np.diff([0, *plan.steps]).tolist()
-            return np.concatenate([train(step, plan.shape, batches, n, advance) for n in stretches])
-
-        with progress("Training ROBOD", len(settings) * plan.steps[-1]) as advance:
-            self.networks_ = np.concatenate(parallel_map(run, range(len(settings)), self.n_jobs))
-
     def _score(self, X: np.ndarray) -> np.ndarray:
-        return self._map_rows(lambda rows: _mean_of_members(self._errors(rows)), X)
+        return self._map_rows(lambda rows: self._errors(rows).mean(axis=1), X)
 
     def _scores_with_oob(self, X: np.ndarray, seen: np.ndarray) -> np.ndarray:
         def both(rows: np.ndarray) -> np.ndarray:
-            errors = self._errors(self.scaling_.apply(X[rows]))
-            unseen = ~seen[..., rows].repeat(len(self.steps_), axis=0)
-            return np.c_[_mean_of_members(errors), errors.mean(axis=(0, 1), where=unseen)]
+            errors = self._errors(X[rows])
+            unseen = ~seen[..., rows].repeat(len(self.steps_), axis=0).reshape(-1, len(rows)).T
+            return np.c_[errors.mean(axis=1), errors.mean(axis=1, where=unseen)]
 
-        return map_rows(both, np.arange(len(X)), self._task_rows(), self.n_jobs).T.copy()
+        return self._map_rows(both, np.arange(len(X))).T.copy()
 
-    def _errors(self, scaled: np.ndarray) -> np.ndarray:
-        return cpu.member_errors(self.shape_, self.networks_, scaled)
+    def _stacks(self) -> list[tuple[Architecture, np.ndarray]]:
+        return list(zip(self.shapes_, self.networks_, strict=True))
 
-    def _task_rows(self) -> int:
-        # Each task folds the weights again, which pays only over a few hundred rows.
-        return max(192, rows_per_task(len(self.networks_) * self.shape_.products))
+    def _errors(self, X: np.ndarray) -> np.ndarray:
+        """Laid out (row, member of a network), so that any batch is summed in the same order."""
+        errors = [cpu.member_errors(*each, X).reshape(-1, len(X)) for each in self._stacks()]
+        return np.ascontiguousarray(np.concatenate(errors).T) * self._loss_weight()
 
-    def _map_rows(self, function: Any, X: np.ndarray) -> np.ndarray:
+    def _map_rows(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
         def run(rows: np.ndarray) -> np.ndarray:
-            result = function(self.scaling_.apply(rows))
+            result = function(rows)
             advance(len(rows))
             return result
 
+        work = sum(len(networks) * shape.products for shape, networks in self._stacks())
+        # Each task folds the weights again, which pays only over a few hundred rows.
         with progress("Scoring with ROBOD", len(X)) as advance:
-            return map_rows(run, X, self._task_rows(), self.n_jobs)
+            return map_rows(run, X, max(256, rows_per_task(work)), self.n_jobs)
 
 
-def _mean_of_members(errors: np.ndarray) -> np.ndarray:
-    # NumPy sums a contiguous last axis in one order, however many rows there are.
-    return np.ascontiguousarray(errors.reshape(-1, errors.shape[-1]).T).mean(axis=1)
+class IndependentROBOD(ROBOD):
+    """The naive hyper-ensemble: ROBOD's grid, with each autoencoder a `VanillaAE` of its own.
+
+    A `budget` buys the same steps as ROBOD's, at about twice the work.
+    """
+
+    def _split(self, shape: Architecture) -> list[Architecture]:
+        parts = product(shape.widths, shape.bottlenecks)
+        return [Architecture(widths[None, : depth + 1].copy(), False) for widths, depth in parts]
+
+    def _loss_weight(self) -> float:
+        return 1 / self.n_features_in_
 
 
-def _member_samples(n_rows: int, share: float, count: int, rng: np.random.Generator) -> np.ndarray:
-    """For each member, a mask of its rows. Every row is left out by some member.
+def _member_samples(
+    n_rows: int, share: float, members: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """For each run and member, a mask of its rows. Every row is left out by some member.
 
     Members take turns to leave out the next stretch of one shuffled order, until it is used up.
     """
-    left_out = n_rows - max(1, int(share * n_rows))
+    count, left_out = math.prod(members), n_rows - max(1, int(share * n_rows))
     if left_out * count < n_rows:
         raise ValueError(
             f"subsample={share} of n_samples={n_rows} leaves some rows in all {count} members; "
@@ -203,4 +210,4 @@ def _member_samples(n_rows: int, share: float, count: int, rng: np.random.Genera
             order = rng.permutation(n_rows)
         start = member % turns * left_out
         seen[member, order.take(np.arange(start, start + left_out), mode="wrap")] = False
-    return seen
+    return seen.reshape(*members, n_rows)

@@ -47,7 +47,6 @@ class LOCI(BaseDetector):
         self.n_jobs = n_jobs
 
     def _fit(self, X: np.ndarray) -> np.ndarray:
-        check_number("alpha", self.alpha, 0, 1, "(]")
         check_count("min_neighbors", self.min_neighbors)
         self.index_, inverse = NeighbourIndex.build(X)
         n = len(self.index_.rows)
@@ -78,11 +77,12 @@ class LOCI(BaseDetector):
 
     def _worst_deviations(self, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         table = self.distances_, self.indices_, self.index_.counts
+        alpha = check_number("alpha", self.alpha, 0, 1, "(]")
         least = min(self.min_neighbors, self.index_.counts.sum())
 
         def run(rows: np.ndarray) -> np.ndarray:
             scores = np.zeros(len(rows))
-            _loci(distances[rows], indices[rows], *table, float(self.alpha), int(least), scores)
+            _loci(distances[rows], indices[rows], *table, alpha, int(least), scores)
             advance(len(rows))
             return scores
 

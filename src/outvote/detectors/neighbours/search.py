@@ -24,7 +24,7 @@ from outvote.core.simd import (
     sqrt,
     store,
 )
-from outvote.core.tiles import BLOCK, aligned_zeros, block_dots, first_lanes, gather
+from outvote.core.tiles import BLOCK, aligned_zeros, block_dots, first_lanes, gather, store_block
 from outvote.detectors.neighbours.shortlist import ROUNDING, Shortlists, clear, propose, settle
 from outvote.detectors.neighbours.tree import Tree, node_number
 
@@ -171,11 +171,8 @@ def _scan_leaf(
         q, active = _next_query(active, p)
         r, active = _next_query(active, p)
         s, active = _next_query(active, p)
-        a, b, c, d = block_dots(rough, p * width, q * width, r * width, s * width, 1, leaf, width)
-        store(block, 0, a)
-        store(block, TILE, b)
-        store(block, 2 * TILE, c)
-        store(block, 3 * TILE, d)
+        dots = block_dots(rough, p * width, q * width, r * width, s * width, 1, leaf, width)
+        store_block(block, dots)
         floors = block
         while waiting != active:
             query, waiting = _next_query(waiting, 0)

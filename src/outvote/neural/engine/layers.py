@@ -24,7 +24,7 @@ from outvote.core.simd import (
     minimum,
     store,
 )
-from outvote.core.tiles import BLOCK, block_product, first_lanes, padded
+from outvote.core.tiles import BLOCK, block_product, first_lanes, padded, store_block
 
 MASK_POOL = 2**13  # words of pre-drawn dropout bits
 
@@ -99,11 +99,7 @@ def output_forward(
         real_rows = first_lanes(rows - tile * TILE)
         for unit in range(0, layer.outputs, BLOCK):
             start = (tile * padded(layer.outputs) + unit) * TILE
-            a, b, c, d = _affine(layer, source, tile, unit)
-            store(result, start, a)
-            store(result, start + TILE, b)
-            store(result, start + 2 * TILE, c)
-            store(result, start + 3 * TILE, d)
+            store_block(advance(result, start), _affine(layer, source, tile, unit))
             for at in range(start, start + min(BLOCK, layer.outputs - unit) * TILE, TILE):
                 y = _sigmoid(load(result, at))
                 if training:

@@ -28,8 +28,8 @@ from outvote.neural.engine.layers import (
     output_forward,
     weight_gradient,
 )
+from outvote.neural.engine.training import BETA1, BETA2, EPSILON
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants
 _YES, _NO = np.True_, np.False_  # numba compiles a function anew for each literal argument
 
 

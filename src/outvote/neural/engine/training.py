@@ -1,20 +1,19 @@
 """The training loop. Everything here is the same on every device; only the `Step` differs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from outvote.core.parallel import checkpoint
 from outvote.neural.engine.architecture import Architecture
 
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants
 _WORK_PER_CALL = 1e9  # multiplications between two looks at Ctrl-C
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     """How one network is optimised."""
 
     learning_rate: float
@@ -25,14 +24,6 @@ class Setting:
 
 class Step(Protocol):
     """Adam on a stack of networks, each with its own setting."""
-
-    def __init__(
-        self,
-        shape: Architecture,
-        parameters: np.ndarray,
-        settings: Sequence[Setting],
-        rng: np.random.Generator,
-    ) -> None: ...
 
     def set_data(self, X: np.ndarray) -> None:
         """The float32 rows that batches refer to."""

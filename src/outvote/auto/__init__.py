@@ -1,0 +1,1 @@
+"""The default detector: its members, its cut-off and its reasons."""

@@ -1,0 +1,42 @@
+"""What the tests of cells take and give."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from outvote.auto.cells.words import Words
+from outvote.core.record import Record
+from outvote.features.table.schema import Cells
+
+
+class Evidence(NamedTuple):
+    """Rows, with what several tests need of them."""
+
+    cells: Cells
+    shaped: np.ndarray  # the numbers made symmetric; NaN where there is none
+    extremes: np.ndarray  # their deviations, each by itself
+    groups: np.ndarray  # (row, grouping)
+
+    def take(self, rows: np.ndarray | slice) -> "Evidence":
+        return Evidence(self.cells.take(rows), *(part[rows] for part in self[1:]))
+
+
+class Finding(NamedTuple):
+    features: tuple[int, ...]  # the one to blame first
+    text: str
+    expected: float  # the first feature's usual value or code
+
+
+@dataclass(frozen=True, eq=False)
+class CellTest(Record, ABC):
+    targets: np.ndarray  # the feature that each of its checks is about
+
+    @abstractmethod
+    def deviations(self, rows: Evidence) -> np.ndarray:
+        """Laid out (row, check)."""
+
+    @abstractmethod
+    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        """Put one check of a single row into words."""

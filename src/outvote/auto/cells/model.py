@@ -1,0 +1,126 @@
+"""All tests of cells, fitted together."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from outvote.auto.cells.base import CellTest, Evidence
+from outvote.auto.cells.groups import Grouping, NumberInGroup, RarePairings, find_groupings
+from outvote.auto.cells.relations import MAX_PREDICTORS, Relations, choose_indicators
+from outvote.auto.cells.single import Extremes, Gaps, RareLevels
+from outvote.auto.cells.words import count_decimals
+from outvote.core.parallel import parallel_map
+from outvote.core.record import Record
+from outvote.features.shaping import LINEAR, LOG, Shaping, sorted_columns
+from outvote.features.table.schema import Cells, Schema
+
+_FALSE_ALARMS = 1e-4  # for each row of Gaussian cells, on each side
+
+
+@dataclass(frozen=True, eq=False)
+class CellModel(Record):
+    extremes: Extremes | None
+    groupings: list[Grouping]
+    tests: list[CellTest]
+    decimals: np.ndarray  # that each number is written with
+
+    @classmethod
+    def fit(cls, schema: Schema, cells: Cells, n_jobs: int | None) -> Self:
+        columns = sorted_columns(cells.numbers)
+        extremes = Extremes.fit(schema, columns, cells.numbers) if columns else None
+        groupings = find_groupings(schema, columns, cells)
+        rows = _evidence(cells, extremes, groupings)
+        tests: list[CellTest | None] = [extremes]
+        if extremes:
+            tests.append(Gaps.fit(cells.numbers, extremes.usual[1].copy()))
+            steps = np.array([_step(*each) for each in zip(columns, extremes.is_date, strict=True)])
+            if groupings:
+                median = extremes.usual[1:2]
+                shaped_steps = extremes.shaping.apply(median + steps / 2) - extremes.shaping.apply(median)
+                floors = np.maximum(shaped_steps[0], 1e-6)
+                tests.append(NumberInGroup.fit(rows, groupings, extremes.shaping, floors))
+            tests += _fit_relations(rows, columns, groupings, steps, ~extremes.is_date, n_jobs)
+        if schema.categories:
+            tests.append(RareLevels.fit(schema.categories, len(columns)))
+        tests.append(RarePairings.fit(rows, groupings))
+        decimals = np.array([count_decimals(each) for each in columns], np.int64)
+        return cls(extremes, groupings, [test for test in tests if test], decimals)
+
+    def evidence(self, cells: Cells) -> Evidence:
+        return _evidence(cells, self.extremes, self.groupings)
+
+    def worst(self, rows: Evidence) -> np.ndarray:
+        """Each row's largest deviation."""
+        return np.max([test.deviations(rows).max(axis=1) for test in self.tests], axis=0)
+
+    def limit(self, worst: np.ndarray) -> float:
+        """The deviation at which a cell is an outlier, given the training rows' worst.
+
+        Gaussian cells would rarely reach it. It is higher for a small table, whose spreads are
+        uncertain, and for a table in which wild cells are everyday.
+        """
+        checks = sum(len(test.targets) for test in self.tests if not isinstance(test, Gaps | RarePairings))
+        gaussian = -ndtri(_FALSE_ALARMS / checks) * (1 + 2 / np.sqrt(len(worst)))
+        middle, high = np.quantile(worst, [0.5, 0.95], method="lower")
+        return float(max(gaussian, high + 1.3 * (high - middle)))
+
+    def filled(self, rows: Evidence) -> np.ndarray:
+        """The numbers, with each gap filled by what the rest of its row suggests."""
+        numbers, gaps = rows.cells.numbers, np.isnan(rows.shaped)
+        if self.extremes is None or not gaps.any():
+            return numbers
+        guesses = np.tile(self.extremes.usual[1], (len(numbers), 1))
+        for test in self.tests:
+            if isinstance(test, NumberInGroup | Relations):
+                expected = test.expected(rows)
+                guesses[:, test.targets] = np.where(np.isnan(expected), guesses[:, test.targets], expected)
+        return np.where(gaps, guesses, numbers)
+
+
+def _evidence(cells: Cells, extremes: Extremes | None, groupings: list[Grouping]) -> Evidence:
+    groups = np.array([each.apply(cells) for each in groupings], np.int32)
+    groups = groups.reshape(len(groupings), len(cells.numbers)).T
+    if extremes is None:
+        return Evidence(cells, cells.numbers, cells.numbers, groups)
+    shaped = extremes.shaping.apply(cells.numbers)
+    return Evidence(cells, shaped, extremes.measure(cells.numbers, shaped), groups)
+
+
+def _step(values: np.ndarray, is_date: bool) -> float:
+    """The finest difference between a column's values. NaN where it is not to be predicted."""
+    gaps = np.diff(values / 2)
+    gaps = gaps[gaps > 0]
+    return np.nan if is_date or len(gaps) < 2 else 2 * float(gaps.min())
+
+
+def _fit_relations(
+    rows: Evidence,
+    columns: list[np.ndarray],
+    groupings: list[Grouping],
+    steps: np.ndarray,
+    usable: np.ndarray,
+    n_jobs: int | None,
+) -> list[CellTest]:
+    """Wide tables are cut into blocks of neighbouring columns, each with ten rows to a column."""
+    room = min(MAX_PREDICTORS, max(2, len(rows.shaped) // 10))
+    indicators = choose_indicators(rows, groupings, room // 2)
+    numbers = np.flatnonzero(usable)
+    blocks = np.array_split(numbers, max(1, -(-len(numbers) // (room - indicators.shape[1]))))
+
+    def fit_block(block: np.ndarray) -> list[CellTest]:
+        if not np.isfinite(steps[block]).any():
+            return []
+        own = [columns[index] for index in block]
+        plain, logged = (Shaping.fit(own, [form] * len(own)) for form in (LINEAR, LOG))
+        shapings = [plain, logged] if logged.forms.any() else [plain]
+        fitted = (Relations.fit(rows, block, each, indicators, steps[block]) for each in shapings)
+        candidates = [each for each in fitted if each]
+        least = np.full(len(columns), np.inf)
+        for test, errors in candidates:
+            least[test.targets] = np.minimum(least[test.targets], errors)
+        best = [(test, errors == least[test.targets]) for test, errors in candidates]
+        return [test.only(np.flatnonzero(wins)) for test, wins in best if wins.any()]
+
+    return [test for tests in parallel_map(fit_block, blocks, n_jobs) for test in tests]

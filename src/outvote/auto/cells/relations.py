@@ -1,0 +1,148 @@
+"""Numbers that disagree with the rest of their row."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from outvote.auto.cells.base import CellTest, Evidence, Finding
+from outvote.auto.cells.groups import Grouping
+from outvote.auto.cells.words import Words
+from outvote.core.tiles import project
+from outvote.features.scaling import Scaling
+from outvote.features.shaping import LOG, Shaping, Tails, sorted_columns
+
+MAX_PREDICTORS = 128
+_MAX_INDICATORS = 48
+_UNEXPLAINED = 0.7  # a relation must leave less than this share of a number's spread
+_ROUNDS = 3
+_WILD = 6  # deviations at which a predictor no longer predicts anything
+
+
+class Candidate(NamedTuple):
+    """A fitted test, and each of its checks' typical error in the user's units, as a logarithm."""
+
+    test: "Relations"
+    log_errors: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Relations(CellTest):
+    """Each number regressed on a block of others, and on the commonest levels of the categories.
+
+    With plain columns it finds broken sums, and with their logarithms broken products.
+    """
+
+    numbers: np.ndarray  # the block
+    shaping: Shaping  # of the block
+    indicators: np.ndarray  # (grouping, code or feature; indicator)
+    scaling: Scaling  # of the block and the indicators together
+    places: np.ndarray  # each check's target within the block
+    slopes: np.ndarray  # (check, predictor)
+    tails: Tails
+
+    @classmethod
+    def fit(
+        cls, rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray, steps: np.ndarray
+    ) -> Candidate | None:
+        """`steps` is the finest difference that each number can show, in the user's units."""
+        design = _design(rows, numbers, shaping, indicators)
+        sound = (rows.extremes[:, numbers] < _WILD).all(axis=1)
+        complete = sound & ~np.isnan(design).any(axis=1)
+        kept = next((m for m in (complete, sound) if m.sum() >= 5 * design.shape[1]), None)
+        if kept is None:
+            return None
+        medians = [each[len(each) // 2] for each in sorted_columns(design[kept])]
+        filled = np.where(np.isnan(design), medians, design)[kept]
+        scaling, slopes, spreads = _regress(filled, len(numbers))
+        places = np.flatnonzero((spreads < _UNEXPLAINED) & np.isfinite(steps))
+        if not len(places):
+            return None
+        slopes = np.ascontiguousarray(slopes[places], np.float32)
+        scaled = scaling.apply(filled)
+        residuals = scaled[:, places] - project(scaled, slopes)
+        stretch = _stretch(shaping, filled[:, places], places) * scaling.spread[places]
+        floor = np.maximum(steps[places] / stretch / 2, 1e-4)
+        tails = Tails.fit(sorted_columns(residuals.astype(float)), floor)
+        test = cls(numbers[places], numbers, shaping, indicators, scaling, places, slopes, tails)
+        return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))
+
+    def only(self, checks: np.ndarray) -> Self:
+        tails = Tails(*(part[..., checks] for part in vars(self.tails).values()))
+        shared = self.numbers, self.shaping, self.indicators, self.scaling
+        return type(self)(self.targets[checks], *shared, self.places[checks], self.slopes[checks], tails)
+
+    def expected(self, rows: Evidence) -> np.ndarray:
+        """Each check's prediction, in the user's units."""
+        scaled = self._predict(self._scaled(rows)) + self.tails.centre
+        shaped = scaled * self.scaling.spread[self.places] + self.scaling.centre[self.places]
+        return self.shaping.invert(shaped, self.places)
+
+    def deviations(self, rows: Evidence) -> np.ndarray:
+        scaled = self._scaled(rows)
+        z = self.tails.deviations(scaled[:, self.places] - self._predict(scaled))
+        unusable = np.isnan(scaled)
+        unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD
+        if unusable.any():  # the fault then lies with the predictor, which has tests of its own
+            z *= project(unusable, (self._influence() > 0.5).astype(np.float32)) == 0
+        return z
+
+    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        target, usual = int(self.targets[check]), float(self.expected(row)[0, check])
+        features, pulls = np.r_[self.numbers, self.indicators[2]], np.abs(self.slopes[check])
+        strongest = np.argsort(-pulls)[:3]
+        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.3 * pulls.max()]].tolist())
+        text = f"{words.cell(target)}; about {words.value(target, usual)} is usual"
+        return Finding((target, *given), f"{text} when {' and '.join(map(words.cell, given))}", usual)
+
+    def _scaled(self, rows: Evidence) -> np.ndarray:
+        return self.scaling.apply(_design(rows, self.numbers, self.shaping, self.indicators))
+
+    def _predict(self, scaled: np.ndarray) -> np.ndarray:
+        return project(np.nan_to_num(scaled), self.slopes).astype(float)
+
+    def _influence(self) -> np.ndarray:
+        """By how many residual spreads a usual change in each predictor moves each prediction."""
+        return np.abs(self.slopes) / self.tails.spreads.mean(axis=0)[:, None]
+
+
+def choose_indicators(rows: Evidence, groupings: list[Grouping], most: int) -> np.ndarray:
+    """The commonest levels of the categories, but for each one's commonest of all."""
+    found = []
+    for index, grouping in enumerate(groupings):
+        if grouping.feature >= rows.shaped.shape[1]:
+            counts = np.bincount(rows.groups[:, index], minlength=grouping.size)[: grouping.size]
+            codes = np.argsort(-counts, kind="stable")[1:12]
+            found += [(counts[c], index, c, grouping.feature) for c in codes if counts[c] >= 20]
+    best = sorted(found, reverse=True)[: min(most, _MAX_INDICATORS)]
+    return np.array([each[1:] for each in best], np.int64).reshape(-1, 3).T.copy()
+
+
+def _design(rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray) -> np.ndarray:
+    flags = rows.groups[:, indicators[0]] == indicators[1]
+    return np.c_[shaping.apply(rows.cells.numbers[:, numbers]), flags]
+
+
+def _regress(design: np.ndarray, targets: int) -> tuple[Scaling, np.ndarray, np.ndarray]:
+    """All regressions at once, from one precision matrix, refitted without the rows that break it."""
+    kept = design
+    for _ in range(_ROUNDS):
+        scaling = Scaling.standard(kept)
+        scaled = scaling.apply(kept, np.float64)
+        varies = scaled.any(axis=0)
+        precision = np.linalg.inv(scaled.T @ scaled / len(kept) + np.diag(np.where(varies, 1e-7, 1)))
+        pivots = np.diag(precision)[:targets]
+        worst = np.abs(scaled @ precision[:, :targets] / np.sqrt(pivots)).max(axis=1)
+        fits = worst <= max(3.5, np.quantile(worst, 0.97))
+        if fits.all():
+            break
+        kept = kept[fits]
+    slopes = np.eye(targets, design.shape[1]) - precision[:targets] / pivots[:, None]
+    return scaling, slopes, 1 / np.sqrt(pivots)
+
+
+def _stretch(shaping: Shaping, shaped: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """How many of the user's units one shaped unit typically is."""
+    logarithmic = shaping.forms[places] == LOG
+    growth = np.log(np.cosh(shaped * logarithmic)).mean(axis=0)
+    return shaping.scaling.spread[places] * np.exp(growth)

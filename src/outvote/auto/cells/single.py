@@ -1,0 +1,125 @@
+"""Cells that are odd by themselves: extreme, blank, not a number, or of a rare category."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from outvote.auto.cells.base import CellTest, Evidence, Finding
+from outvote.auto.cells.words import Words, share
+from outvote.features.shaping import LINEAR, Shaping, Tails, rarity, sorted_columns
+from outvote.features.table.numbers import STRAY
+from outvote.features.table.schema import Category, Schema
+from outvote.features.table.times import DAY
+
+_DATE_GRACE = np.array([1, 20]) * 365 * DAY  # earlier and later than the training data
+_STRAY_BONUS = 3
+_HOURS_AROUND = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes(CellTest):
+    """A number far from its column's median."""
+
+    shaping: Shaping
+    tails: Tails
+    usual: np.ndarray  # (5th percentile, median or 95th; number)
+    is_date: np.ndarray
+
+    @classmethod
+    def fit(cls, schema: Schema, columns: list[np.ndarray], numbers: np.ndarray) -> Self:
+        is_date = np.array([number.role == "date" for number in schema.numbers])
+        shaping = Shaping.fit(columns, [LINEAR if each else None for each in is_date])
+        tails = Tails.fit(sorted_columns(shaping.apply(numbers)))
+        usual = [each[[len(each) // 20, len(each) // 2, -1 - len(each) // 20]] for each in columns]
+        return cls(np.arange(len(columns)), shaping, tails, np.array(usual).T.copy(), is_date)
+
+    def measure(self, numbers: np.ndarray, shaped: np.ndarray) -> np.ndarray:
+        z = self.tails.deviations(shaped)
+        if self.is_date.any():
+            dates, usual = numbers[:, self.is_date], self.usual[:, self.is_date]
+            z[:, self.is_date] *= (dates < usual[0] - _DATE_GRACE[0]) | (dates > usual[2] + _DATE_GRACE[1])
+        return z
+
+    def deviations(self, rows: Evidence) -> np.ndarray:
+        return rows.extremes
+
+    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        low, high = (words.value(check, self.usual[end, check], exact=True) for end in (0, 2))
+        usual = low if low == high else f"{low} to {high}"
+        return Finding((check,), f"{words.cell(check)}; {usual} is usual", self.usual[1, check])
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps(CellTest):
+    """A blank where blanks are rare, or a word among numbers."""
+
+    counts: np.ndarray  # (blank or stray, number)
+    total: int
+    medians: np.ndarray
+
+    @classmethod
+    def fit(cls, numbers: np.ndarray, medians: np.ndarray) -> Self:
+        counts = np.array([np.isnan(numbers).sum(axis=0), (numbers == STRAY).sum(axis=0)])
+        return cls(np.arange(numbers.shape[1]), counts, len(numbers), medians)
+
+    def deviations(self, rows: Evidence) -> np.ndarray:
+        blank, stray = rarity(self.counts, self.total)
+        numbers = rows.cells.numbers
+        return np.isnan(numbers) * blank + (numbers == STRAY) * (stray + _STRAY_BONUS)
+
+    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        if row.cells.numbers[0, check] == STRAY:
+            fault = f"which is not a {words.kind(check)}"
+        else:
+            fault = f"as in {share(self.counts[0, check], self.total)}"
+        usual = words.value(check, self.medians[check])
+        text = f"{words.cell(check)}, {fault}; about {usual} is usual"
+        return Finding((check,), text, self.medians[check])
+
+
+@dataclass(frozen=True, eq=False)
+class RareLevels(CellTest):
+    """A level that is rare where rare levels are rare. Among thousands of levels, none is."""
+
+    counts: list[np.ndarray]  # of each category's levels
+    is_hour: list[bool]
+    is_clock: list[bool]  # an hour or a weekday, whose last code only says that there is no time
+
+    @classmethod
+    def fit(cls, categories: list[Category], first_feature: int) -> Self:
+        return cls(
+            first_feature + np.arange(len(categories)),
+            [each.counts for each in categories],
+            [each.role == "hour" for each in categories],
+            [each.role != "value" for each in categories],
+        )
+
+    @cached_property
+    def _by_code(self) -> list[np.ndarray]:
+        tables = []
+        for counts, is_hour, is_clock in zip(self.counts, self.is_hour, self.is_clock, strict=True):
+            if is_hour:
+                shifts = range(-_HOURS_AROUND, _HOURS_AROUND + 1)
+                alike = np.r_[np.sum([np.roll(counts[:-1], shift) for shift in shifts], axis=0), 0]
+            else:  # the rows of all levels about as rare; for an unseen one, those seen once
+                ordered = np.sort(counts[:-1])
+                reach = ordered.searchsorted(np.r_[2 * counts[:-1], 1], "right")
+                alike = np.r_[0, ordered.cumsum()][reach] + counts[-1]
+            tables.append(rarity(alike, counts.sum()))
+            tables[-1][-1] *= not is_clock
+        return tables
+
+    def deviations(self, rows: Evidence) -> np.ndarray:
+        pairs = zip(self._by_code, rows.cells.codes.T, strict=True)
+        return np.column_stack([table[codes] for table, codes in pairs])
+
+    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        counts, code, feature = self.counts[check], row.cells.codes[0, check], self.targets[check]
+        commonest = int(counts[:-1].argmax())
+        seen = f"as in {share(counts[code], counts.sum())}"
+        if code == len(counts) - 1:
+            seen = "which is very rare" if counts[-1] else "which was never seen before"
+        text = f"{words.cell(feature)}, {seen}; {words.value(feature, commonest)} is most common"
+        return Finding((feature,), text, commonest)

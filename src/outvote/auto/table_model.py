@@ -1,0 +1,124 @@
+"""What `Detector` learns from a table: its columns, tests of its cells, and a judge of its rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from outvote.auto.cells.base import Evidence
+from outvote.auto.cells.model import CellModel
+from outvote.auto.design import flagged_categories, level_flags, measurements
+from outvote.auto.jury import Jury
+from outvote.auto.lookalikes import lookalikes
+from outvote.auto.scale import Scale
+from outvote.core.record import Record
+from outvote.core.seeds import draw_seeds
+from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
+from outvote.features.scaling import Scaling, fenced
+from outvote.features.table.schema import Cells, Schema
+
+_LOOKALIKE_CELLS = 1_000_000
+_CELL_SLOPE = 3  # a cell counts from two thirds of its limit on, and then quickly
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel(Record):
+    """A row's score is the jury's, or its worst cell's if that is higher. Both reach 1 at cut-off."""
+
+    schema: Schema
+    cells: CellModel
+    cell_limit: float
+    jury: Jury | None  # None for a table of dates alone
+    scale: Scale
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, sample: Cells, clean: bool, rng: np.random.Generator, n_jobs: int | None
+    ) -> tuple[Self, np.ndarray]:
+        """The model, and its scores of the sample."""
+        cells = CellModel.fit(schema, sample, n_jobs)
+        rows = cells.evidence(sample)
+        worst = cells.worst(rows)
+        numbers, flags = measurements(schema, cells, rows, True), level_flags(schema, rows)
+        jury, scale, votes = None, Scale(0.0, 1.0), np.zeros(len(worst))
+        if numbers.size or flags.size:
+            sizes = flags.shape[1], len(flagged_categories(schema))
+            jury = Jury("clean table" if clean else "table", *sizes, *draw_seeds(rng, 1), n_jobs)
+            votes = jury.fit(np.c_[numbers, flags]).outlier_scores_
+            count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 1000, 4000))
+            copies = flags[rng.integers(len(flags), size=count)]
+            if numbers.size:
+                copies = np.c_[lookalikes(numbers, count, rng), copies]
+            scale = Scale.fit(votes, jury.outlier_score(copies), clean)
+        model = cls(schema, cells, cells.limit(worst), jury, scale)
+        return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
+
+    def matrix(self, rows: Evidence) -> np.ndarray:
+        return np.c_[measurements(self.schema, self.cells, rows, True), level_flags(self.schema, rows)]
+
+    def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
+        return 1 + _CELL_SLOPE * (deviations / self.cell_limit - 1)
+
+    def row_scores(self, rows: Evidence) -> np.ndarray:
+        if self.jury is None:
+            return np.zeros(len(rows.shaped))
+        return self.scale.apply(self.jury.outlier_score(self.matrix(rows)))
+
+    def score(self, cells: Cells) -> np.ndarray:
+        rows = self.cells.evidence(cells)
+        return np.maximum(self.row_scores(rows), self.cell_scores(self.cells.worst(rows)))
+
+    def votes(self, cells: Cells) -> dict[str, np.ndarray]:
+        """Each member's own scores."""
+        rows = self.cells.evidence(cells)
+        return {**member_votes(self.jury, self.matrix(rows)), "worst cell": self.cells.worst(rows)}
+
+    def coordinates(self, cells: Cells) -> np.ndarray:
+        rows = self.cells.evidence(cells)
+        return self.jury.view(self.matrix(rows), "log") if self.jury else rows.extremes
+
+
+@dataclass(frozen=True, eq=False)
+class MethodModel(Record):
+    """A chosen method on standardised numbers and flags. The tests of cells only supply reasons."""
+
+    schema: Schema
+    cells: CellModel
+    scaling: Scaling
+    method: Any
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, sample: Cells, table: Cells, method: Any, seed: int, n_jobs: int | None
+    ) -> tuple[Self, np.ndarray]:
+        """The model, and its scores of the whole table, on which the method is fitted."""
+        cells = CellModel.fit(schema, sample, n_jobs)
+        rows = cells.evidence(table)
+        numbers, flags = measurements(schema, cells, rows, False), level_flags(schema, rows)
+        if not (numbers.size or flags.size):
+            raise ValueError("the method needs a column of numbers or of categories")
+        model = cls(schema, cells, _standardise(numbers, flags), prepare_copy(method, seed, n_jobs))
+        X = model.matrix(rows)
+        return model, fit_and_score(model.method, X)
+
+    def matrix(self, rows: Evidence) -> np.ndarray:
+        numbers = measurements(self.schema, self.cells, rows, False)
+        return self.scaling.apply(np.c_[numbers, level_flags(self.schema, rows)], np.float64)
+
+    def row_scores(self, rows: Evidence) -> np.ndarray:
+        return raw_scores(self.method, self.matrix(rows))
+
+    def score(self, cells: Cells) -> np.ndarray:
+        return self.row_scores(self.cells.evidence(cells))
+
+    def votes(self, cells: Cells) -> dict[str, np.ndarray]:
+        return member_votes(self.method, self.coordinates(cells))
+
+    def coordinates(self, cells: Cells) -> np.ndarray:
+        return self.matrix(self.cells.evidence(cells))
+
+
+def _standardise(numbers: np.ndarray, flags: np.ndarray) -> Scaling:
+    """Flags stay 0 or 1: standardised, a rare level would outweigh every number."""
+    scaling, is_flag = Scaling.standard(np.c_[fenced(numbers), flags]), np.arange(-numbers.shape[1], flags.shape[1]) >= 0
+    return Scaling(np.where(is_flag, 0, scaling.centre), np.where(is_flag, 1, scaling.spread))

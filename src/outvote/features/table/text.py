@@ -1,0 +1,28 @@
+"""Cells as tidy text."""
+
+import polars as pl
+
+_BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n"]
+_BLANKS += ["-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."]
+_TRUTHS = {"t": "true", "yes": "true", "y": "true", "f": "false", "no": "false", "n": "false"}
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """The cells as they would be typed, without surrounding spaces."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        cells = [cell if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("polars")
+    return column.cast(pl.String).str.strip_chars()
+
+
+def tidy(column: pl.Series) -> pl.Series:
+    """Text in lower case, with every spelling of "no value" as null."""
+    text = as_text(column).str.to_lowercase()
+    return text.set(text.is_in(_BLANKS), None)
+
+
+def as_levels(column: pl.Series) -> pl.Series:
+    """Text in which the spellings of one category agree: 7, 07 and 7.0; yes, Y and TRUE."""
+    return tidy(column).str.replace(r"^0*(\d+?)(\.0+)?$", "$1").replace(_TRUTHS)

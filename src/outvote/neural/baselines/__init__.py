@@ -1,0 +1,1 @@
+"""The deep detectors that the ROBOD paper compares with."""

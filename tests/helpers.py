@@ -1,0 +1,52 @@
+"""Data and detectors that several test files use."""
+
+from pathlib import Path
+
+import numpy as np
+
+import outvote
+
+ORACLES = Path(__file__).parent / "oracles"
+
+# Smaller settings for the detectors whose defaults are too slow to fit a hundred times.
+QUICK = {
+    "CalibratedBagging": {"n_members": 4},
+    "FeatureBagging": {"n_members": 4},
+    "HeDES": {"n_members": 4},
+    "HiCS": {"n_members": 4, "cutoff": 5, "n_trials": 10},
+    "MultipleProclus": {"n_members": 10},
+    "DeepSVDD": {"epochs": 3, "pretrain_epochs": 3, "hidden": (8, 4)},
+    "GANomaly": {"epochs": 2},
+    "IndependentROBOD": {"epochs": 20, "decays": (1.5, 2), "depth": 2, "weight_decay": 0},
+    "RandNet": {"n_members": 3, "epochs": 5, "pretrain_epochs": 1},
+    "RDA": {"rounds": 2, "epochs": 10},
+    "VanillaAE": {"epochs": 20},
+    "ROBOD": {"epochs": (10, 20)},
+}
+
+
+def public_detectors():
+    classes = [getattr(outvote, name) for name in outvote.__all__]
+    kinds = [each for each in classes if isinstance(each, type)]
+    return [kind for kind in kinds if outvote.BaseDetector in kind.__mro__[1:]]
+
+
+def quick(kind, **parameters):
+    return kind(**QUICK.get(kind.__name__, {}) | parameters)
+
+
+def normal(rows, columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def with_far_row(X):
+    return np.vstack([X, np.full(X.shape[1], 8.0)])
+
+
+def oracle_table(name):
+    table = np.loadtxt(ORACLES / f"{name}.csv", delimiter=",", skiprows=1)
+    return table[:, :-1], table[:, -1]
+
+
+def oracle_scores(name):
+    return np.genfromtxt(ORACLES / f"{name}.csv", delimiter=",", names=True)
