@@ -38,6 +38,20 @@ class Panel(NamedTuple):
     rounds: int = 3
 
 
+class FencedZScore(ZScore):
+    """Z-scores whose scale no absurd score can set."""
+
+    def _fit(self, scores: np.ndarray) -> None:
+        super()._fit(fenced(scores[:, None])[:, 0])
+
+
+class LogLOF(LOF):
+    """Beside a tight cluster the factor itself reaches hundreds, and would outvote all the rest."""
+
+    def _factors(self, *neighbourhoods: Any) -> np.ndarray:
+        return np.log(super()._factors(*neighbourhoods))
+
+
 def _small_robod() -> ROBOD:
     grid: dict[str, Any] = {"learning_rate": 1e-2, "dropout": 0, "weight_decay": 0}
     return ROBOD(500, **grid, decays=(1.5, 2, 3), depth=2, batch_size=64, budget=1e9, device="cpu")
@@ -46,22 +60,22 @@ def _small_robod() -> ROBOD:
 PANELS = {
     "table": Panel(
         scouts=[
-            Seat("isolation forest", IsolationForest(200), "log", 1),
-            Seat("distance to samples", SampledDistance(100, 16), "range", 2),
-            Seat("distance to samples, in ranks", SampledDistance(100, 4), "rank", 1),
-            Seat("local outlier factor", LOF(30), "log", 2),
+            Seat("isolation forest", IsolationForest(300), "log", 1),
+            Seat("distance to samples", SampledDistance(200, 16), "range", 2),
+            Seat("distance to samples, in ranks", SampledDistance(400, 4), "rank", 1),
+            Seat("local outlier factor", LogLOF(30), "log", 2),
         ],
         core_members=[
             Seat("covariance", Mahalanobis(), "standard", 3),
             Seat("covariance, in logarithms", Mahalanobis(), "log", 2),
             Seat("covariance, in ranks", Mahalanobis(), "rank", 1),
-            Seat("distance to the core", SampledDistance(40, 64), "log", 2),
-            Seat("distance to the core, in ranks", SampledDistance(40, 64), "rank", 2),
+            Seat("distance to the core", SampledDistance(64, 64), "log", 2),
+            Seat("distance to the core, in ranks", SampledDistance(64, 64), "rank", 2),
             Seat("ROBOD", _small_robod(), "log", 1),
         ],
         students=[
             Seat("neighbours' vote", NeighbourVote(), "rank", 6),
-            Seat("direction", Direction(), "log", 4),
+            Seat("direction", Direction(2), "log", 4),
         ],
     ),
     "clean table": Panel(
@@ -69,7 +83,7 @@ PANELS = {
             Seat("neighbours", KNN(2, method="mean"), "range", 4),
             Seat("neighbours, in logarithms", KNN(2, method="mean"), "log", 4),
             Seat("neighbours, in ranks", KNN(2, method="mean"), "rank", 4),
-            Seat("local outlier factor", LOF(10), "log", 2),
+            Seat("local outlier factor", LogLOF(10), "log", 2),
             Seat("covariance", Mahalanobis(), "standard", 1),
             Seat("ROBOD", _small_robod(), "log", 1),
         ]
@@ -90,13 +104,6 @@ PANELS = {
     ),
 }
 _CATEGORY_WEIGHT = 0.5  # of a category column, beside a number
-
-
-class FencedZScore(ZScore):
-    """Z-scores whose scale no absurd score can set."""
-
-    def _fit(self, scores: np.ndarray) -> None:
-        super()._fit(fenced(scores[:, None])[:, 0])
 
 
 class Jury(Ensemble):

@@ -7,25 +7,36 @@ from scipy.stats import rankdata
 from outvote.detectors.covariance import principal_axes
 from outvote.features.shaping import Shaping, Tails, sorted_columns
 
-BULK = 0.1  # a column is copied between this quantile and its mirror; its tails are modelled
+_BULK = 0.1  # a column is copied between this quantile and its mirror; its tails are modelled
+_HEAVIEST = 1.5  # how much wider than the bulk suggests a tail may be
 _FEW_VALUES = 10
 _AXES = 64
 
 
-def lookalikes(X: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Rows with the columns' own bulk, skew and correlations, but with Gaussian tails."""
-    z, columns = _correlated_normals(X, count, rng), sorted_columns(X)
-    shaping = Shaping.fit(columns, [None] * len(columns))
-    ordered = np.array(columns).T
-    shaped = shaping.apply(ordered)
-    tails = Tails.fit(list(shaped.T), share=BULK)
-    modelled = tails.centre + z * np.where(z > 0, tails.spreads[1], tails.spreads[0])
-    places = np.minimum((ndtr(z) * len(X)).astype(int), len(X) - 1)
-    copied = np.take_along_axis(ordered, places, axis=0)
-    discrete = (np.diff(shaped, axis=0) > 0).sum(axis=0) < min(_FEW_VALUES, len(X) / 5)
-    flat = np.where(z > 0, tails.jumps[1], tails.jumps[0]) > 0
-    values = np.clip(shaping.invert(modelled), ordered[0], ordered[-1])
-    return np.where((np.abs(z) < -ndtri(BULK)) | discrete | flat, copied, values)
+def lookalikes(X: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rows with the bulk, skew and correlations of the given ones, and with Gaussian tails.
+
+    A column of few values has no tails. It is copied from all of X, so that a rare flag or count
+    is as ordinary among the look-alikes as it is in the table.
+    """
+    z = _correlated_normals(X[rows[:: 1 + len(rows) // 4000]], count, rng)
+    columns, everything, levels = sorted_columns(X[rows]), np.sort(X, axis=0), ndtr(z)
+    shaping, ordered = Shaping.fit(columns, [None] * len(columns)), np.array(columns).T
+    shaped = list(shaping.apply(ordered).T.copy())
+    tails = Tails.fit(shaped, share=_BULK)
+    spreads = tails.spreads
+    if len(rows) == len(X):
+        spreads = Tails.fit(shaped).spreads.clip(spreads, _HEAVIEST * spreads)
+    modelled = shaping.invert(tails.centre + z * np.where(z > 0, spreads[1], spreads[0]))
+    in_tail = (np.abs(z) > -ndtri(_BULK)) & (np.where(z > 0, tails.jumps[1], tails.jumps[0]) == 0)
+    values = np.where(in_tail, modelled.clip(*everything[[0, -1]]), _quantiles(ordered, levels))
+    few = (everything[1:] > everything[:-1]).sum(axis=0) < min(_FEW_VALUES, len(X) / 5)
+    return np.where(few, _quantiles(everything, levels), values)
+
+
+def _quantiles(ordered: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    places = np.minimum((levels * len(ordered)).astype(int), len(ordered) - 1)
+    return np.take_along_axis(ordered, places, axis=0)
 
 
 def _correlated_normals(X: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What `Detector` learns from a table: its columns, tests of its cells, and a judge of its rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from outvote.auto.cells.model import CellModel
 from outvote.auto.design import flagged_categories, level_flags, measurements
 from outvote.auto.jury import Jury
 from outvote.auto.lookalikes import lookalikes
-from outvote.auto.scale import Scale
+from outvote.auto.cutoff import Scale, find_cutoff
 from outvote.core.record import Record
 from outvote.core.seeds import draw_seeds
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
@@ -18,7 +19,6 @@ from outvote.features.scaling import Scaling, fenced
 from outvote.features.table.schema import Cells, Schema
 
 _LOOKALIKE_CELLS = 1_000_000
-_CELL_SLOPE = 3  # a cell counts from two thirds of its limit on, and then quickly
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,8 @@ class TableModel(Record):
             sizes = flags.shape[1], len(flagged_categories(schema))
             jury = Jury("clean table" if clean else "table", *sizes, *draw_seeds(rng, 1), n_jobs)
             votes = jury.fit(np.c_[numbers, flags]).outlier_scores_
-            count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 1000, 4000))
-            copies = flags[rng.integers(len(flags), size=count)]
-            if numbers.size:
-                copies = np.c_[lookalikes(numbers, count, rng), copies]
-            scale = Scale.fit(votes, jury.outlier_score(copies), clean)
+            imitate = partial(_score_lookalikes, jury, numbers, flags, rng)
+            scale = Scale.fit(votes, find_cutoff(votes, imitate, numbers.shape[1], clean), clean)
         model = cls(schema, cells, cells.limit(worst), jury, scale)
         return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
 
@@ -57,7 +54,10 @@ class TableModel(Record):
         return np.c_[measurements(self.schema, self.cells, rows, True), level_flags(self.schema, rows)]
 
     def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
-        return 1 + _CELL_SLOPE * (deviations / self.cell_limit - 1)
+        """A cell counts from two thirds of its limit. Past it, it levels off, so as not to bury the jury's finds."""
+        ratio = deviations / self.cell_limit
+        past = np.maximum(ratio, 1)
+        return np.minimum(3 * ratio - 2, 1 + 0.6 * (1 - past**-2) + 0.05 * np.log(past))
 
     def row_scores(self, rows: Evidence) -> np.ndarray:
         if self.jury is None:
@@ -76,6 +76,16 @@ class TableModel(Record):
     def coordinates(self, cells: Cells) -> np.ndarray:
         rows = self.cells.evidence(cells)
         return self.jury.view(self.matrix(rows), "log") if self.jury else rows.extremes
+
+
+def _score_lookalikes(
+    jury: Jury, numbers: np.ndarray, flags: np.ndarray, rng: np.random.Generator, rows: np.ndarray
+) -> np.ndarray:
+    count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 1000, 4000))
+    copies = flags[rng.integers(len(flags), size=count)]
+    if numbers.size:
+        copies = np.c_[lookalikes(numbers, rows, count, rng), copies]
+    return jury.outlier_score(copies)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from outvote.auto.jury import Jury
 from outvote.auto.reasons import Reason
-from outvote.auto.scale import Scale
+from outvote.auto.cutoff import Scale
 from outvote.core.cutoff import tail_threshold
 from outvote.core.record import Record
 from outvote.detectors.covariance import PCAResidual
@@ -54,7 +54,7 @@ class VectorModel(Record):
         judge = prepare_copy(jury if method is None else method, seed, n_jobs)
         scores, scale = fit_and_score(judge, _as_input(judge, embedder, sample)), Scale(0.0, 1.0)
         if method is None:
-            scale = Scale.fit(scores, np.array([tail_threshold(scores, 0.002)]), clean)
+            scale = Scale.fit(scores, tail_threshold(scores, 0.002), clean)
         ordinary = least_odd_rows(scores, 0.8)
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]
         index = NeighbourIndex.build(unit_rows(examples))[0]

@@ -14,6 +14,7 @@ from outvote.features.scaling import Scaling
 LINEAR, ROOT, LOG = range(3)
 _PLAIN_BONUS = 0.15  # how much more lopsided a plain column may be before it is reshaped
 _NOISE = 1e-9
+_ISLAND_SHARE = 0.11
 
 
 def sorted_columns(X: np.ndarray) -> list[np.ndarray]:
@@ -46,9 +47,11 @@ class Shaping(Record):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """NaN wherever X is not finite."""
-        shaped = self.scaling.apply(np.where(np.isfinite(X), X, np.nan), np.float64)
-        for form, function in ((ROOT, np.cbrt), (LOG, np.arcsinh)):
-            shaped[:, self.forms == form] = function(shaped[:, self.forms == form])
+        X = np.where(np.isfinite(X), X, np.nan)
+        shaped, logged = self.scaling.apply(X, np.float64), self.forms == LOG
+        shaped[:, self.forms == ROOT] = np.cbrt(shaped[:, self.forms == ROOT])
+        with np.errstate(over="ignore"):  # a logarithm needs none of the scaling's compression
+            shaped[:, logged] = np.arcsinh(X[:, logged] / self.scaling.spread[logged]).clip(-700, 700)
         return shaped
 
     def invert(self, shaped: np.ndarray, columns: np.ndarray | slice | int = slice(None)) -> np.ndarray:
@@ -74,10 +77,24 @@ def _shape(values: np.ndarray, form: int | None) -> tuple[float, float, int]:
         if marks[0] < marks[1] < marks[2] < 1e100:
             sides = np.diff([marks, np.cbrt(marks), np.arcsinh(4 * marks)])
             lopsided = np.abs(np.log(np.maximum(sides, 1e-300)) @ [1, -1]) - [_PLAIN_BONUS, 0, 0]
-            if best := int(lopsided.argmin()) if form is None else form:
+            if form == LOG:  # a true logarithm for every value, so that products become sums
+                return 0.0, max(positive[0], least / 1e6) / 30, LOG
+            if best := int(lopsided.argmin()):
                 return 0.0, least / 4, best
         low, middle, high = bulk(values)
     return middle, (high / 4 - low / 4) or (values[-1] / 4 - values[0] / 4), LINEAR
+
+
+def without_islands(values: np.ndarray) -> np.ndarray:
+    """Sorted values, less any few at either end that a wide gap cuts off from a continuous rest."""
+    count, middle = int(_ISLAND_SHARE * len(values)), values[len(values) // 2]
+    if not count or np.count_nonzero(np.diff(values[count:-count])) < 20:
+        return values
+    kept = []
+    for end in (values[count::-1], values[-1 - count :]):
+        cut_off = np.abs(np.diff(end)) > np.maximum(np.abs(end[:-1] - middle), np.ptp(values[count:-count]))
+        kept.append(int(cut_off.argmax()) if cut_off.any() else count)
+    return values[count - kept[0] : len(values) - count + kept[1]]
 
 
 def rarity(count: np.ndarray | float, total: np.ndarray | float) -> np.ndarray:

@@ -13,7 +13,7 @@ from outvote.auto.cells.single import Extremes, Gaps, RareLevels
 from outvote.auto.cells.words import count_decimals
 from outvote.core.parallel import parallel_map
 from outvote.core.record import Record
-from outvote.features.shaping import LINEAR, LOG, Shaping, sorted_columns
+from outvote.features.shaping import LINEAR, LOG, Shaping, sorted_columns, without_islands
 from outvote.features.table.schema import Cells, Schema
 
 _FALSE_ALARMS = 1e-4  # for each row of Gaussian cells, on each side
@@ -63,8 +63,8 @@ class CellModel(Record):
         """
         checks = sum(len(test.targets) for test in self.tests if not isinstance(test, Gaps | RarePairings))
         gaussian = -ndtri(_FALSE_ALARMS / checks) * (1 + 2 / np.sqrt(len(worst)))
-        middle, high = np.quantile(worst, [0.5, 0.95], method="lower")
-        return float(max(gaussian, high + 1.3 * (high - middle)))
+        middle, high = np.quantile(without_islands(np.sort(worst)), [0.5, 0.96], method="lower")
+        return float(max(gaussian, high + 1.2 * (high - middle)))
 
     def filled(self, rows: Evidence) -> np.ndarray:
         """The numbers, with each gap filled by what the rest of its row suggests."""

@@ -62,7 +62,7 @@ class Relations(CellTest):
         scaled = scaling.apply(filled)
         residuals = scaled[:, places] - project(scaled, slopes)
         stretch = _stretch(shaping, filled[:, places], places) * scaling.spread[places]
-        floor = np.maximum(steps[places] / stretch / 2, 1e-4)
+        floor = np.maximum(steps[places] / stretch / 2, 2e-3)
         tails = Tails.fit(sorted_columns(residuals.astype(float)), floor)
         test = cls(numbers[places], numbers, shaping, indicators, scaling, places, slopes, tails)
         return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))

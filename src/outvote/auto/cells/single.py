@@ -8,7 +8,7 @@ import numpy as np
 
 from outvote.auto.cells.base import CellTest, Evidence, Finding
 from outvote.auto.cells.words import Words, share
-from outvote.features.shaping import LINEAR, Shaping, Tails, rarity, sorted_columns
+from outvote.features.shaping import LINEAR, Shaping, Tails, rarity, sorted_columns, without_islands
 from outvote.features.table.numbers import STRAY
 from outvote.features.table.schema import Category, Schema
 from outvote.features.table.times import DAY
@@ -31,7 +31,7 @@ class Extremes(CellTest):
     def fit(cls, schema: Schema, columns: list[np.ndarray], numbers: np.ndarray) -> Self:
         is_date = np.array([number.role == "date" for number in schema.numbers])
         shaping = Shaping.fit(columns, [LINEAR if each else None for each in is_date])
-        tails = Tails.fit(sorted_columns(shaping.apply(numbers)))
+        tails = Tails.fit([*map(without_islands, sorted_columns(shaping.apply(numbers)))])
         usual = [each[[len(each) // 20, len(each) // 2, -1 - len(each) // 20]] for each in columns]
         return cls(np.arange(len(columns)), shaping, tails, np.array(usual).T.copy(), is_date)
 
