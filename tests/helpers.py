@@ -1,12 +1,15 @@
 """Data and detectors that several test files use."""
 
+import os
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import outvote
 
-ORACLES = Path(__file__).parent / "oracles"
+ROOT = Path(__file__).parent.parent
+ORACLES = ROOT / "tests/oracles"
 
 # Smaller settings for the detectors whose defaults are too slow to fit a hundred times.
 QUICK = {
@@ -50,3 +53,12 @@ def oracle_table(name):
 
 def oracle_scores(name):
     return np.genfromtxt(ORACLES / f"{name}.csv", delimiter=",", names=True)
+
+
+def shared_table(name):
+    """A labelled table from the folder of evaluation data, which is not part of the project."""
+    path = Path(os.environ.get("OUTVOTE_DATA", ROOT.parent / "shared/data")) / f"{name}.npz"
+    if not path.exists():
+        pytest.skip(f"{name} is not here")
+    with np.load(path) as arrays:
+        return arrays["X"], arrays["y"].ravel()

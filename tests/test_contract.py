@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
+import outvote
+
 X = with_far_row(normal(150, 4))
 NEW = 1.5 * normal(70, 4, seed=1)
 
@@ -74,6 +76,14 @@ def test_threads_do_not_change_scores(kind):
 def test_pickling_keeps_scores(fitted):
     copy = pickle.loads(pickle.dumps(fitted))
     assert_array_equal(copy.outlier_score(NEW), fitted.outlier_score(NEW))
+
+
+def test_a_model_file_keeps_scores_and_parameters(fitted, tmp_path):
+    fitted.save(tmp_path / "model.outvote")
+    loaded = outvote.load(tmp_path / "model.outvote")
+    assert repr(loaded) == repr(fitted)
+    assert_array_equal(loaded.outlier_scores_, fitted.outlier_scores_)
+    assert_array_equal(loaded.decision_function(NEW), fitted.decision_function(NEW))
 
 
 def test_a_share_is_honoured(kind):

@@ -89,7 +89,9 @@ def textbook_loci(X, row, least):
     for radius in np.r_[distances[row], 2 * distances[row]]:
         counts = (distances[distances[row] <= radius] <= radius / 2).sum(axis=1)
         if len(counts) >= least and counts.std():
-            worst = max(worst, (counts.mean() - (distances[row] <= radius / 2).sum()) / counts.std())
+            worst = max(
+                worst, (counts.mean() - (distances[row] <= radius / 2).sum()) / counts.std()
+            )
     return worst
 
 

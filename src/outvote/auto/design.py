@@ -29,7 +29,10 @@ def measurements(schema: Schema, cells: CellModel, rows: Evidence, in_groups: bo
     """
     numbers = cells.filled(rows)
     for test in cells.tests if in_groups else []:
-        if isinstance(test, NumberInGroup) and (own := test.given_features >= len(schema.numbers)).any():
+        if (
+            isinstance(test, NumberInGroup)
+            and (own := test.given_features >= len(schema.numbers)).any()
+        ):
             gaps = test.shaping.apply(numbers)[:, test.targets] - test.usual(rows)
             numbers = numbers.copy()
             numbers[:, test.targets[own]] = np.nan_to_num(gaps[:, own])
@@ -43,6 +46,8 @@ def level_flags(schema: Schema, rows: Evidence) -> np.ndarray:
     for index in chosen:
         category = schema.categories[index]
         most = np.clip(_FLAGS_IN_ALL // len(chosen), 2, _FLAGS_EACH)
-        count = min(len(category.levels), most) if category.role == "value" else len(category.levels)
+        count = (
+            min(len(category.levels), most) if category.role == "value" else len(category.levels)
+        )
         flags.append(np.minimum(rows.cells.codes[:, [index]], count) == np.arange(count + 1))
     return np.hstack(flags)

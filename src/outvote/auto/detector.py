@@ -1,7 +1,9 @@
 """The default detector."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from copy import copy as shallow_copy
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -107,7 +109,9 @@ class Detector(BaseDetector):
     def coordinates(self, X: Any) -> np.ndarray:
         """The rows as numbers on one scale, in which near rows are alike. For drawing maps."""
         source = self._new(X)
-        return np.vstack(self._in_parts(lambda rows, _: self.model_.coordinates(rows), self.model_, source))
+        return np.vstack(
+            self._in_parts(lambda rows, _: self.model_.coordinates(rows), self.model_, source)
+        )
 
     def p_values(self, X: Any) -> np.ndarray:
         """For new rows, the chance that an ordinary row is at least as odd. Needs `clean=True`.
@@ -129,6 +133,13 @@ class Detector(BaseDetector):
         """
         return false_discovery_control(self.p_values(X)) <= check_number("fdr", fdr, 0, 1, "()")
 
+    def spelled_like(self, X: Any) -> Self:
+        """A copy that reads numbers and dates as this table spells them, in any part of it."""
+        source, copy = self._new(X), shallow_copy(self)
+        if isinstance(source, Table) and not isinstance(self.model_, VectorModel):
+            copy.model_ = replace(self.model_, schema=source.matched(self.model_.schema)[1])
+        return copy
+
     def _new(self, X: Any) -> Input:
         check_is_fitted(self)
         return self._prepare(X, fitting=False)
@@ -148,7 +159,9 @@ class Detector(BaseDetector):
     ) -> tuple[Model, np.ndarray]:
         """The model and its scores of the rows that it learnt from: a bounded sample, for the jury."""
         rows = sample_rows(rng, len(X), int(np.clip(_SAMPLE_CELLS // X.width, 1000, _SAMPLE_ROWS)))
-        seed = draw_seeds(rng, 1)[0] if not isinstance(self.random_state, int) else self.random_state
+        seed = (
+            draw_seeds(rng, 1)[0] if not isinstance(self.random_state, int) else self.random_state
+        )
         if isinstance(X, Embedded):
             sample = X.vectors[rows] if self.method is None else X.vectors
             return VectorModel.fit(sample, X.embedder, self.method, self.clean, seed, self.n_jobs)
@@ -202,7 +215,11 @@ class Detector(BaseDetector):
         if self.method is None:
             return 1.0
         own = getattr(self.model_, "method", None)
-        return own.threshold_ if isinstance(own, BaseDetector) else tail_threshold(self.outlier_scores_)
+        return (
+            own.threshold_
+            if isinstance(own, BaseDetector)
+            else tail_threshold(self.outlier_scores_)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

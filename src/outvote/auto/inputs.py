@@ -82,7 +82,9 @@ def _table_data(X: Any) -> np.ndarray | pl.DataFrame:
         return to_frame(X)
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return X
-    cells = check_array(np.array(X, object) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)
+    cells = check_array(
+        np.array(X, object) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False
+    )
     if cells.dtype.kind == "O":
         try:
             return cells.astype(float)

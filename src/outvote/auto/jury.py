@@ -1,11 +1,12 @@
 """The default detector's members, and the order in which they vote."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from outvote.auto.students import Direction, NeighbourVote
+from outvote.core.cluster import on_cluster
 from outvote.core.seeds import Seed
 from outvote.detectors.covariance import Mahalanobis, PCAResidual
 from outvote.detectors.isolation import IsolationForest
@@ -62,8 +63,8 @@ PANELS = {
         scouts=[
             Seat("isolation forest", IsolationForest(300), "log", 1),
             Seat("distance to samples", SampledDistance(200, 16), "range", 2),
-            Seat("distance to samples, in ranks", SampledDistance(400, 4), "rank", 1),
-            Seat("local outlier factor", LogLOF(30), "log", 2),
+            Seat("distance to samples, in ranks", SampledDistance(400, 4), "rank", 1.5),
+            Seat("local outlier factor", LogLOF(30), "log", 1),
         ],
         core_members=[
             Seat("covariance", Mahalanobis(), "standard", 3),
@@ -89,12 +90,14 @@ PANELS = {
         ]
     ),
     "vectors": Panel(
-        scouts=[Seat("distance to samples", SampledDistance(30, 16), None, 0.1)],
+        scouts=[Seat("distance to samples", SampledDistance(30, 16), None, 0.2)],
         core_members=[
-            Seat("distance to the core", SampledDistance(12, 256), None, 1),
+            Seat("distance to the core", SampledDistance(12, 256), None, 2),
+            Seat("neighbours in the core", KNN(5, method="mean"), None, 2),
             Seat("distance from the core's plane", PCAResidual(), None, 1),
         ],
-        core=0.7,
+        students=[Seat("neighbours' vote", NeighbourVote(8), None, 1.5)],
+        core=0.6,
     ),
     "clean vectors": Panel(
         scouts=[
@@ -152,7 +155,8 @@ class Jury(Ensemble):
 
         def fit(chosen: Sequence[Seat], **rows_or_target: np.ndarray) -> list[Fitted]:
             recipes = [Recipe(s.detector, self._columns(s.view), **rows_or_target) for s in chosen]
-            return self._fit_recipes(recipes, X, FencedZScore(), rng) if recipes else []
+            with on_cluster(None):  # on a bounded sample, sending would cost more than fitting
+                return self._fit_recipes(recipes, X, FencedZScore(), rng) if recipes else []
 
         def consensus() -> np.ndarray:
             scores = [each.scores for each in fitted]

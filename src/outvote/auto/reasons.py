@@ -1,6 +1,7 @@
 """Why a row scored as it did."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,18 @@ _SUSPECTS = 8  # features of a row that are tried for their effect on its score
 _MOST_REASONS = 3
 _MINOR = 0.25  # a reason weaker than this share of the first is left out
 _JOINT_BONUS = 0.15
+_NOTABLE = 2.0  # deviations at which a cell is a reason by itself
 
 
-class Reason(NamedTuple):
+@dataclass(frozen=True)
+class Reason:
     """`columns` names the source columns, the one to blame first. `text` is in the user's units."""
 
     columns: tuple[str, ...]
     text: str
+    features: tuple[int, ...] = field(
+        default=(), repr=False, compare=False
+    )  # for the report's plots
 
     def __str__(self) -> str:
         return self.text
@@ -29,6 +35,7 @@ class Reason(NamedTuple):
 class _Suspect(NamedTuple):
     deviation: float
     finding: Finding
+    words: Words
 
 
 def explain(
@@ -45,14 +52,27 @@ def explain(
     reasons = []
     for own, score in zip(suspects, before, strict=True):
         drops = np.array([score - next(after) for _ in own])
-        decisive = np.zeros(len(own), bool)
+        z, decisive = np.array([each.deviation for each in own]), np.zeros(len(own), bool)
         if isinstance(model, TableModel):
-            cell_scores = model.cell_scores(np.array([each.deviation for each in own]))
-            decisive = cell_scores >= min(score, 1)
-        order = [*np.flatnonzero(decisive)]
-        order += [i for i in np.argsort(-drops, kind="stable") if drops[i] > max(_MINOR * drops.max(), 0)]
-        reasons.append(_distinct([own[index].finding for index in order or [0]], names))
+            decisive = model.cell_scores(z) >= min(score, 1)
+        helping = [i for i in np.argsort(-drops, kind="stable") if drops[i] > _MINOR * drops.max()]
+        findings = [
+            own[i].finding for i in [*np.flatnonzero(decisive), *helping] if z[i] >= _NOTABLE
+        ]
+        if not decisive.any() and len(helping) > 1 and z[helping[0]] < _NOTABLE:
+            findings.insert(0, _combination([own[i] for i in helping[:_MOST_REASONS]]))
+        reasons.append(_distinct(findings or [own[(helping or [0])[0]].finding], names))
     return reasons
+
+
+def _combination(suspects: list[_Suspect]) -> Finding:
+    """For cells that raise the score together, though none is remarkable alone."""
+    features = tuple(each.finding.features[0] for each in suspects)
+    cells = [
+        each.words.beside_usual(f, each.finding.expected)
+        for each, f in zip(suspects, features, strict=True)
+    ]
+    return Finding(features, f"an unusual combination: {', '.join(cells)}", np.nan)
 
 
 def _suspects(
@@ -63,8 +83,6 @@ def _suspects(
     checks = [(test, check) for test in tests for check in range(len(test.targets))]
     targets = np.concatenate([test.targets for test in tests])
     deviations = np.hstack([test.deviations(rows) for test in tests])
-    alone = np.zeros((len(deviations), width))
-    alone[:, : rows.extremes.shape[1]] = rows.extremes
     suspects = []
     for index, z in enumerate(deviations):
         row = rows.take(slice(index, index + 1))
@@ -73,7 +91,12 @@ def _suspects(
         support = np.bincount(targets, np.log1p(z), width)[targets] - np.log1p(z)
         order = np.argsort(-(np.log1p(z) + _JOINT_BONUS * support * (z > 0)), kind="stable")
         firsts = order[np.sort(np.unique(targets[order], return_index=True)[1])][:_SUSPECTS]
-        suspects.append([_Suspect(z[at], checks[at][0].describe(checks[at][1], row, words)) for at in firsts])
+        suspects.append(
+            [
+                _Suspect(z[at], checks[at][0].describe(checks[at][1], row, words), words)
+                for at in firsts
+            ]
+        )
     return suspects
 
 
@@ -81,7 +104,7 @@ def _repaired(cells: Cells, suspects: list[list[_Suspect]]) -> Cells:
     """A copy of the row for each suspect, with that one cell set to what was expected."""
     copies = cells.take(np.repeat(np.arange(len(suspects)), [len(each) for each in suspects]))
     first_code = copies.numbers.shape[1]
-    for row, (_, finding) in enumerate(each for own in suspects for each in own):
+    for row, finding in enumerate(each.finding for own in suspects for each in own):
         if (feature := finding.features[0]) < first_code:
             copies.numbers[row, feature] = finding.expected
         else:
@@ -94,6 +117,8 @@ def _distinct(findings: list[Finding], names: list[str]) -> list[Reason]:
     reasons: list[Reason] = []
     for finding in findings:
         columns = tuple(dict.fromkeys(names[feature] for feature in finding.features))
-        if not any(earlier.columns[0] in columns or columns[0] in earlier.columns for earlier in reasons):
-            reasons.append(Reason(columns, finding.text))
+        if not any(
+            earlier.columns[0] in columns or columns[0] in earlier.columns for earlier in reasons
+        ):
+            reasons.append(Reason(columns, finding.text, finding.features))
     return reasons[:_MOST_REASONS]

@@ -41,7 +41,9 @@ class Direction(BaseEstimator):
     def fit(self, X: np.ndarray, consensus: np.ndarray) -> Self:
         self.centre_ = X.mean(axis=0)
         solver = "cholesky" if X.shape[1] <= 256 else "lsqr"
-        self.slopes_ = ridge_regression(X - self.centre_, consensus, self.ridge * len(X), solver=solver)
+        self.slopes_ = ridge_regression(
+            X - self.centre_, consensus, self.ridge * len(X), solver=solver
+        )
         return self
 
     def score_samples(self, X: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 
 from outvote.auto.cells.base import Evidence
 from outvote.auto.cells.model import CellModel
+from outvote.auto.cutoff import Scale, find_cutoff
 from outvote.auto.design import flagged_categories, level_flags, measurements
 from outvote.auto.jury import Jury
 from outvote.auto.lookalikes import lookalikes
-from outvote.auto.cutoff import Scale, find_cutoff
 from outvote.core.record import Record
 from outvote.core.seeds import draw_seeds
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
@@ -33,7 +33,12 @@ class TableModel(Record):
 
     @classmethod
     def fit(
-        cls, schema: Schema, sample: Cells, clean: bool, rng: np.random.Generator, n_jobs: int | None
+        cls,
+        schema: Schema,
+        sample: Cells,
+        clean: bool,
+        rng: np.random.Generator,
+        n_jobs: int | None,
     ) -> tuple[Self, np.ndarray]:
         """The model, and its scores of the sample."""
         cells = CellModel.fit(schema, sample, n_jobs)
@@ -51,7 +56,9 @@ class TableModel(Record):
         return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
 
     def matrix(self, rows: Evidence) -> np.ndarray:
-        return np.c_[measurements(self.schema, self.cells, rows, True), level_flags(self.schema, rows)]
+        return np.c_[
+            measurements(self.schema, self.cells, rows, True), level_flags(self.schema, rows)
+        ]
 
     def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
         """A cell counts from two thirds of its limit. Past it, it levels off, so as not to bury the jury's finds."""
@@ -94,7 +101,7 @@ class MethodModel(Record):
 
     schema: Schema
     cells: CellModel
-    scaling: Scaling
+    scaling: Scaling | None  # None for a method that was fitted on the numbers as they are
     method: Any
 
     @classmethod
@@ -113,6 +120,8 @@ class MethodModel(Record):
 
     def matrix(self, rows: Evidence) -> np.ndarray:
         numbers = measurements(self.schema, self.cells, rows, False)
+        if self.scaling is None:
+            return numbers
         return self.scaling.apply(np.c_[numbers, level_flags(self.schema, rows)], np.float64)
 
     def row_scores(self, rows: Evidence) -> np.ndarray:
@@ -130,5 +139,8 @@ class MethodModel(Record):
 
 def _standardise(numbers: np.ndarray, flags: np.ndarray) -> Scaling:
     """Flags stay 0 or 1: standardised, a rare level would outweigh every number."""
-    scaling, is_flag = Scaling.standard(np.c_[fenced(numbers), flags]), np.arange(-numbers.shape[1], flags.shape[1]) >= 0
+    scaling, is_flag = (
+        Scaling.standard(np.c_[fenced(numbers), flags]),
+        np.arange(-numbers.shape[1], flags.shape[1]) >= 0,
+    )
     return Scaling(np.where(is_flag, 0, scaling.centre), np.where(is_flag, 1, scaling.spread))

@@ -1,17 +1,18 @@
 """What `Detector` learns from images or embeddings, which it compares by direction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from outvote.auto.cutoff import Scale
 from outvote.auto.jury import Jury
 from outvote.auto.reasons import Reason
-from outvote.auto.cutoff import Scale
 from outvote.core.cutoff import tail_threshold
 from outvote.core.record import Record
 from outvote.detectors.covariance import PCAResidual
-from outvote.detectors.neighbours.index import NeighbourIndex
+from outvote.detectors.neighbours.knn import KNN
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
 from outvote.ensembles.sampling import least_odd_rows
 from outvote.features.images import Embedder
@@ -37,7 +38,6 @@ class VectorModel(Record):
     method: Any  # the jury, or the user's choice
     scale: Scale
     examples: np.ndarray
-    usual_distance: float  # from one ordinary row to the nearest example
 
     @classmethod
     def fit(
@@ -52,20 +52,28 @@ class VectorModel(Record):
         """The model, and its scores of the sample."""
         jury = Jury("clean vectors" if clean else "vectors")
         judge = prepare_copy(jury if method is None else method, seed, n_jobs)
-        scores, scale = fit_and_score(judge, _as_input(judge, embedder, sample)), Scale(0.0, 1.0)
+        scores, scale = fit_and_score(judge, as_input(judge, embedder, sample)), Scale(0.0, 1.0)
         if method is None:
             scale = Scale.fit(scores, tail_threshold(scores, 0.002), clean)
         ordinary = least_odd_rows(scores, 0.8)
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]
-        index = NeighbourIndex.build(unit_rows(examples))[0]
-        nearest = index.query(index.rows, 2, n_jobs).distances[:, :2].max(axis=1) * index.unit
-        return cls(embedder, judge, scale, examples, float(np.median(nearest))), scale.apply(scores)
+        return cls(embedder, judge, scale, examples), scale.apply(scores)
+
+    @cached_property
+    def _nearest(self) -> KNN:
+        return KNN(1).fit(unit_rows(self.examples))
+
+    @cached_property
+    def _plane(self) -> PCAResidual:
+        return PCAResidual().fit(unit_rows(self.examples))
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
-        return self.scale.apply(raw_scores(self.method, _as_input(self.method, self.embedder, vectors)))
+        return self.scale.apply(
+            raw_scores(self.method, as_input(self.method, self.embedder, vectors))
+        )
 
     def votes(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
-        return member_votes(self.method, _as_input(self.method, self.embedder, vectors))
+        return member_votes(self.method, as_input(self.method, self.embedder, vectors))
 
     def coordinates(self, vectors: np.ndarray) -> np.ndarray:
         return unit_rows(vectors)
@@ -74,23 +82,24 @@ class VectorModel(Record):
         """Where each image differs from what ordinary ones can add up to, if pixels were used."""
         if self.embedder is None or self.embedder.network is not None:
             return None
-        errors = PCAResidual().fit(unit_rows(self.examples)).residuals(unit_rows(vectors)) ** 2
+        errors = self._plane.residuals(unit_rows(vectors)) ** 2
         return errors.reshape(len(vectors), *self.embedder.shape).sum(axis=3)
 
     def explain(self, vectors: np.ndarray) -> list[list[Reason]]:
-        index = NeighbourIndex.build(unit_rows(self.examples))[0]
-        found = index.query(unit_rows(vectors), 2, None).distances[:, :2] * index.unit
-        distances = np.where(found[:, 0] > 0, found[:, 0], found[:, -1])
+        distances = self._nearest.outlier_score(unit_rows(vectors))
+        usual = np.median(self._nearest.outlier_scores_)
         name, errors = "image" if self.embedder else "embedding", self.pixel_errors(vectors)
         reasons = []
         for row, distance in enumerate(distances):
-            text = f"the nearest ordinary {name} is {distance:.2f} away; about {self.usual_distance:.2f} is usual"
-            place = "" if errors is None else f"; it differs most at the {_busiest_place(errors[row])}"
+            text = f"the nearest ordinary {name} is {distance:.2f} away; about {usual:.2f} is usual"
+            place = (
+                "" if errors is None else f"; it differs most at the {_busiest_place(errors[row])}"
+            )
             reasons.append([Reason((name,), text + place)])
         return reasons
 
 
-def _as_input(method: Any, embedder: Embedder | None, vectors: np.ndarray) -> np.ndarray:
+def as_input(method: Any, embedder: Embedder | None, vectors: np.ndarray) -> np.ndarray:
     """Neural methods get pixels as images, and prepare them in their own way."""
     if embedder and embedder.network is None and isinstance(method, NeuralDetector):
         return vectors.reshape(len(vectors), *embedder.shape)
@@ -98,6 +107,9 @@ def _as_input(method: Any, embedder: Embedder | None, vectors: np.ndarray) -> np
 
 
 def _busiest_place(errors: np.ndarray) -> str:
-    sums = [[part.sum() for part in np.array_split(band, 3, axis=1)] for band in np.array_split(errors, 3)]
+    sums = [
+        [part.sum() for part in np.array_split(band, 3, axis=1)]
+        for band in np.array_split(errors, 3)
+    ]
     down, across = divmod(int(np.argmax(sums)), 3)
     return _PLACES[down][across]

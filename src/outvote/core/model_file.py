@@ -54,6 +54,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     return model
 
 
+def fingerprint(model: Any) -> str:
+    """A digest that changes whenever the model does."""
+    tree, arrays = encode(model)
+    return hashlib.sha256(
+        (json.dumps(tree, sort_keys=True) + checksum(arrays)).encode()
+    ).hexdigest()
+
+
 def checksum(arrays: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):

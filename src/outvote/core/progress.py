@@ -11,7 +11,7 @@ _screen = threading.Lock()  # held by the outermost piece of work
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function that any thread calls with the amount of work it has just finished."""
     if not (sys.stderr and sys.stderr.isatty() and _screen.acquire(blocking=False)):
         yield lambda amount: None

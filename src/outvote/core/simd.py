@@ -167,7 +167,10 @@ ldexp = _lanewise(_times_power_of_two)  # the result must be a normal number
 @intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, shape = f"llvm.sqrt.v{vector.llvm.count}f32", ir.FunctionType(vector.llvm, [vector.llvm])
+        name, shape = (
+            f"llvm.sqrt.v{vector.llvm.count}f32",
+            ir.FunctionType(vector.llvm, [vector.llvm]),
+        )
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
 
     return vector(vector), emit

@@ -54,7 +54,9 @@ class FeatureBagging(Ensemble):
 
     def _create_members(self, X: np.ndarray, rng: np.random.Generator) -> list[Fitted]:
         detector = LOF(10) if self.detector is None else self.detector
-        return self._fit_recipes(_bagged([detector], self.n_members, X.shape[1], rng), X, "raw", rng)
+        return self._fit_recipes(
+            _bagged([detector], self.n_members, X.shape[1], rng), X, "raw", rng
+        )
 
 
 class CalibratedBagging(Ensemble):

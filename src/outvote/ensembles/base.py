@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import BaseDetector
+from outvote.core.cluster import spread
 from outvote.core.parallel import count_threads, parallel_map
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
@@ -71,9 +72,9 @@ class Ensemble(BaseDetector):
         if not recipes:
             raise ValueError("an ensemble needs at least one member")
         jobs = list(zip(recipes, draw_seeds(rng, len(recipes)), strict=True))
-        return self._each(
-            lambda job: fit_member(job[0], X, normaliser, job[1], self.n_jobs), jobs, "Fitting"
-        )
+        with progress(f"Fitting {type(self).__name__}", len(jobs)) as advance:
+            shared, threads = (X, normaliser, self.n_jobs), self._threads(len(jobs))
+            return spread(_fit_job, shared, jobs, threads, lambda job, fitted: advance(1))
 
     def _fit_rounds(
         self,
@@ -92,13 +93,19 @@ class Ensemble(BaseDetector):
         return fitted
 
     def _each(self, function: Any, items: Sequence[Any], verb: str) -> list[Any]:
-        """Many members share out the threads. A few take turns, each using all of them."""
-
         def run(item: Any) -> Any:
             result = function(item)
             advance(1)
             return result
 
-        crowd = len(items) >= 2 * count_threads(self.n_jobs)
         with progress(f"{verb} {type(self).__name__}", len(items)) as advance:
-            return parallel_map(run, items, self.n_jobs if crowd else 1)
+            return parallel_map(run, items, self._threads(len(items)))
+
+    def _threads(self, members: int) -> int | None:
+        """Many members share out the threads. A few take turns, each using all of them."""
+        return self.n_jobs if members >= 2 * count_threads(self.n_jobs) else 1
+
+
+def _fit_job(shared: tuple[np.ndarray, Any, int | None], job: tuple[Recipe, int]) -> Fitted:
+    X, normaliser, n_jobs = shared
+    return fit_member(job[0], X, normaliser, job[1], n_jobs)

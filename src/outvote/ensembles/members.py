@@ -90,7 +90,9 @@ def raw_scores(detector: Any, X: np.ndarray) -> np.ndarray:
 
 def fit_and_score(detector: Any, X: np.ndarray) -> np.ndarray:
     detector.fit(X)
-    return detector.outlier_scores_ if isinstance(detector, BaseDetector) else raw_scores(detector, X)
+    return (
+        detector.outlier_scores_ if isinstance(detector, BaseDetector) else raw_scores(detector, X)
+    )
 
 
 def member_votes(detector: Any, X: np.ndarray) -> dict[str, np.ndarray]:

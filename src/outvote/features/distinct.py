@@ -14,7 +14,9 @@ def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _number_rows(bits: np.ndarray, table: np.ndarray, first: np.ndarray, inverse: np.ndarray) -> int:
+def _number_rows(
+    bits: np.ndarray, table: np.ndarray, first: np.ndarray, inverse: np.ndarray
+) -> int:
     count = 0
     for row in range(len(bits)):
         digest = np.uint64(0)

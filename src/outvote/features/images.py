@@ -38,7 +38,9 @@ def conform(image: Image.Image, shape: Shape) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if shape[2] == 1 else "RGB")
-    return np.asarray(image.resize(shape[1::-1], Image.Resampling.BICUBIC, reducing_gap=3)).reshape(shape)
+    return np.asarray(image.resize(shape[1::-1], Image.Resampling.BICUBIC, reducing_gap=3)).reshape(
+        shape
+    )
 
 
 def white_level(highest: float, is_float: bool) -> float:
@@ -56,11 +58,17 @@ class ImageArray(Images):
     def __init__(self, X: Any, levels: tuple[float, float] | None = None) -> None:
         self._images = images = check_images(X)
         if levels is None and images.dtype != np.uint8:
-            levels = min(float(images.min()), 0), white_level(float(images.max()), images.dtype.kind == "f")
+            levels = (
+                min(float(images.min()), 0),
+                white_level(float(images.max()), images.dtype.kind == "f"),
+            )
         self.levels = (0.0, 255.0) if images.dtype == np.uint8 or levels is None else levels
 
     def __len__(self) -> int:
         return len(self._images)
+
+    def subset(self, rows: list[int]) -> "ImageArray":
+        return ImageArray(self._images[rows], self.levels)
 
     def typical_shape(self) -> Shape:
         some = self._images[:: 1 + len(self) // 50]
@@ -72,7 +80,12 @@ class ImageArray(Images):
         for start in range(0, len(self), 256):
             batch = self._images[start : start + 256]
             if batch.dtype != np.uint8:
-                batch = ((batch.astype(float) - black) * (255 / (white - black))).round().clip(0, 255).astype(np.uint8)
+                batch = (
+                    ((batch.astype(float) - black) * (255 / (white - black)))
+                    .round()
+                    .clip(0, 255)
+                    .astype(np.uint8)
+                )
             if batch.shape[1:] != shape:
                 planes = batch[..., 0] if batch.shape[3] == 1 else batch
                 batch = np.stack([conform(Image.fromarray(each), shape) for each in planes])
@@ -118,7 +131,7 @@ def choose_embedder(images: Images, embedding: str) -> Embedder:
         shrink = min(1, _PIXEL_SIDE / (height * width) ** 0.5)
         height, width = (int(np.clip(round(side * shrink), 1, 1024)) for side in (height, width))
         return Embedder((height, width, channels), None, levels)
-    pixels = ', or compare raw pixels, which is poor on photographs, with --embedding pixels'
+    pixels = ", or compare raw pixels, which is poor on photographs, with --embedding pixels"
     require_extra("vision", "Scoring photographs", pixels)
     from outvote.features.vision import load_network
 

@@ -51,13 +51,19 @@ class Shaping(Record):
         shaped, logged = self.scaling.apply(X, np.float64), self.forms == LOG
         shaped[:, self.forms == ROOT] = np.cbrt(shaped[:, self.forms == ROOT])
         with np.errstate(over="ignore"):  # a logarithm needs none of the scaling's compression
-            shaped[:, logged] = np.arcsinh(X[:, logged] / self.scaling.spread[logged]).clip(-700, 700)
+            shaped[:, logged] = np.arcsinh(X[:, logged] / self.scaling.spread[logged]).clip(
+                -700, 700
+            )
         return shaped
 
-    def invert(self, shaped: np.ndarray, columns: np.ndarray | slice | int = slice(None)) -> np.ndarray:
+    def invert(
+        self, shaped: np.ndarray, columns: np.ndarray | slice | int = slice(None)
+    ) -> np.ndarray:
         form = self.forms[columns]
         with np.errstate(over="ignore", invalid="ignore"):
-            plain = np.where(form == LOG, np.sinh(shaped), np.where(form == ROOT, shaped**3, shaped))
+            plain = np.where(
+                form == LOG, np.sinh(shaped), np.where(form == ROOT, shaped**3, shaped)
+            )
             values = plain * self.scaling.spread[columns] + self.scaling.centre[columns]
         return np.clip(values, -np.finfo(float).max, np.finfo(float).max)
 
@@ -92,7 +98,9 @@ def without_islands(values: np.ndarray) -> np.ndarray:
         return values
     kept = []
     for end in (values[count::-1], values[-1 - count :]):
-        cut_off = np.abs(np.diff(end)) > np.maximum(np.abs(end[:-1] - middle), np.ptp(values[count:-count]))
+        cut_off = np.abs(np.diff(end)) > np.maximum(
+            np.abs(end[:-1] - middle), np.ptp(values[count:-count])
+        )
         kept.append(int(cut_off.argmax()) if cut_off.any() else count)
     return values[count - kept[0] : len(values) - count + kept[1]]
 
@@ -118,7 +126,9 @@ class Tails(Record):
     jumps: np.ndarray  # the same; 0 on an ordinary side
 
     @classmethod
-    def fit(cls, columns: list[np.ndarray], floor: np.ndarray | float = 0, share: float = 0.02) -> Self:
+    def fit(
+        cls, columns: list[np.ndarray], floor: np.ndarray | float = 0, share: float = 0.02
+    ) -> Self:
         """From `sorted_columns`. With a `floor` on the spreads, every side is ordinary."""
         centre = np.array([each[len(each) // 2] for each in columns])
         floors = np.broadcast_to(floor, len(columns))

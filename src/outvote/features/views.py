@@ -45,8 +45,12 @@ class Views(Record):
         places = (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
         knots = columns.take((places * (len(X) - 1)).round().astype(int), axis=1)
         pairs = zip(columns, knots, strict=True)
-        ranks = np.array([all_.searchsorted(at) + all_.searchsorted(at, "right") for all_, at in pairs])
-        return cls(standard, Scaling.min_max(X), near, log, knots, ndtri((ranks + 1) / (2 * len(X) + 2)))
+        ranks = np.array(
+            [all_.searchsorted(at) + all_.searchsorted(at, "right") for all_, at in pairs]
+        )
+        return cls(
+            standard, Scaling.min_max(X), near, log, knots, ndtri((ranks + 1) / (2 * len(X) + 2))
+        )
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The views side by side, in the order of `VIEW_NAMES`."""

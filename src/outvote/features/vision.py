@@ -18,7 +18,9 @@ class Network:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._dtype = torch.bfloat16 if _has_bfloat16(self._device) else torch.float32
         try:
-            model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True)
+            model = transformers.AutoModel.from_pretrained(
+                name, trust_remote_code=False, use_safetensors=True
+            )
             self._settings = transformers.ImageProcessingMixin.get_image_processor_dict(name)[0]
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
@@ -52,7 +54,8 @@ class Network:
         if hidden.ndim == 4:
             return hidden.mean((2, 3))
         has_class_token = any(
-            name.endswith(("cls_token", "class_embedding")) for name, _ in self._model.named_parameters()
+            name.endswith(("cls_token", "class_embedding"))
+            for name, _ in self._model.named_parameters()
         )
         return hidden[:, 0].clone() if has_class_token else hidden.mean(1)
 

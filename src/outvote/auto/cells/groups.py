@@ -83,7 +83,9 @@ class NumberInGroup(CellTest):
         for check, (target, index) in enumerate(zip(targets, given, strict=True)):
             values, codes = rows.shaped[:, target], rows.groups[:, index]
             known = ~np.isnan(values) & (codes < groupings[index].size)
-            centres[check], spreads[check] = _by_group(values[known], codes[known], size, steps[target])
+            centres[check], spreads[check] = _by_group(
+                values[known], codes[known], size, steps[target]
+            )
         residuals = _residuals(rows, targets, given, centres, spreads)
         tails = Tails.fit(sorted_columns(residuals), floor=0.9)
         return cls(targets, shaping, given, features[given], centres, spreads, tails)
@@ -117,7 +119,9 @@ def _unexplained(rows: Evidence, codes: np.ndarray) -> np.ndarray:
     n, squares = np.maximum(counts.sum(axis=0), 1), np.einsum("ij,ij->j", values, values)
     within = squares - (sums**2 / np.maximum(counts, 1)).sum(axis=0)
     total = squares - sums.sum(axis=0) ** 2 / n
-    return np.where(total > 1e-9 * squares, within / np.maximum(total, 1e-300), 1) * (1 + 4 * (counts > 0).sum(axis=0) / n)
+    return np.where(total > 1e-9 * squares, within / np.maximum(total, 1e-300), 1) * (
+        1 + 4 * (counts > 0).sum(axis=0) / n
+    )
 
 
 def _by_group(values: np.ndarray, codes: np.ndarray, size: int, step: float) -> np.ndarray:
@@ -165,7 +169,9 @@ class RarePairings(CellTest):
                     found.append((strongest, pair, table))
         if not found:
             return None
-        _, pairs, tables = zip(*sorted(found, key=lambda each: -each[0])[: 2 * _MAX_PAIRS], strict=True)
+        _, pairs, tables = zip(
+            *sorted(found, key=lambda each: -each[0])[: 2 * _MAX_PAIRS], strict=True
+        )
         targets = np.array([groupings[a].feature for a, _ in pairs])
         return cls(targets, groupings, np.array(pairs), list(tables))
 

@@ -32,20 +32,24 @@ class CellModel(Record):
         extremes = Extremes.fit(schema, columns, cells.numbers) if columns else None
         groupings = find_groupings(schema, columns, cells)
         rows = _evidence(cells, extremes, groupings)
+        decimals = np.array([count_decimals(each) for each in columns], np.int64)
         tests: list[CellTest | None] = [extremes]
         if extremes:
             tests.append(Gaps.fit(cells.numbers, extremes.usual[1].copy()))
-            steps = np.array([_step(*each) for each in zip(columns, extremes.is_date, strict=True)])
+            steps = np.array(
+                [_step(*each) for each in zip(columns, decimals, extremes.is_date, strict=True)]
+            )
             if groupings:
                 median = extremes.usual[1:2]
-                shaped_steps = extremes.shaping.apply(median + steps / 2) - extremes.shaping.apply(median)
+                shaped_steps = extremes.shaping.apply(median + steps / 2) - extremes.shaping.apply(
+                    median
+                )
                 floors = np.maximum(shaped_steps[0], 1e-6)
                 tests.append(NumberInGroup.fit(rows, groupings, extremes.shaping, floors))
             tests += _fit_relations(rows, columns, groupings, steps, ~extremes.is_date, n_jobs)
         if schema.categories:
             tests.append(RareLevels.fit(schema.categories, len(columns)))
         tests.append(RarePairings.fit(rows, groupings))
-        decimals = np.array([count_decimals(each) for each in columns], np.int64)
         return cls(extremes, groupings, [test for test in tests if test], decimals)
 
     def evidence(self, cells: Cells) -> Evidence:
@@ -61,7 +65,9 @@ class CellModel(Record):
         Gaussian cells would rarely reach it. It is higher for a small table, whose spreads are
         uncertain, and for a table in which wild cells are everyday.
         """
-        checks = sum(len(test.targets) for test in self.tests if not isinstance(test, Gaps | RarePairings))
+        checks = sum(
+            len(test.targets) for test in self.tests if not isinstance(test, Gaps | RarePairings)
+        )
         gaussian = -ndtri(_FALSE_ALARMS / checks) * (1 + 2 / np.sqrt(len(worst)))
         middle, high = np.quantile(without_islands(np.sort(worst)), [0.5, 0.96], method="lower")
         return float(max(gaussian, high + 1.2 * (high - middle)))
@@ -75,7 +81,9 @@ class CellModel(Record):
         for test in self.tests:
             if isinstance(test, NumberInGroup | Relations):
                 expected = test.expected(rows)
-                guesses[:, test.targets] = np.where(np.isnan(expected), guesses[:, test.targets], expected)
+                guesses[:, test.targets] = np.where(
+                    np.isnan(expected), guesses[:, test.targets], expected
+                )
         return np.where(gaps, guesses, numbers)
 
 
@@ -88,11 +96,13 @@ def _evidence(cells: Cells, extremes: Extremes | None, groupings: list[Grouping]
     return Evidence(cells, shaped, extremes.measure(cells.numbers, shaped), groups)
 
 
-def _step(values: np.ndarray, is_date: bool) -> float:
-    """The finest difference between a column's values. NaN where it is not to be predicted."""
+def _step(values: np.ndarray, decimals: int, is_date: bool) -> float:
+    """The step that a column is written in. NaN where it is not to be predicted."""
     gaps = np.diff(values / 2)
-    gaps = gaps[gaps > 0]
-    return np.nan if is_date or len(gaps) < 2 else 2 * float(gaps.min())
+    gaps = 2 * gaps[gaps > 0]
+    if is_date or len(gaps) < 2:
+        return np.nan
+    return float(max(gaps.min(), min(np.median(gaps), 10.0**-decimals) if decimals >= 0 else 0))
 
 
 def _fit_relations(

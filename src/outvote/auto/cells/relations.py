@@ -16,6 +16,7 @@ MAX_PREDICTORS = 128
 _MAX_INDICATORS = 48
 _UNEXPLAINED = 0.7  # a relation must leave less than this share of a number's spread
 _ROUNDS = 3
+_LEAST_SPREAD = 2e-3  # of the target's own, for a relation that is exact
 _WILD = 6  # deviations at which a predictor no longer predicts anything
 
 
@@ -39,11 +40,18 @@ class Relations(CellTest):
     scaling: Scaling  # of the block and the indicators together
     places: np.ndarray  # each check's target within the block
     slopes: np.ndarray  # (check, predictor)
+    partners: np.ndarray  # the same: partial correlations, by which a reason names the others
+    rounding: np.ndarray  # half of the step that each number of the block is written in
     tails: Tails
 
     @classmethod
     def fit(
-        cls, rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray, steps: np.ndarray
+        cls,
+        rows: Evidence,
+        numbers: np.ndarray,
+        shaping: Shaping,
+        indicators: np.ndarray,
+        steps: np.ndarray,
     ) -> Candidate | None:
         """`steps` is the finest difference that each number can show, in the user's units."""
         design = _design(rows, numbers, shaping, indicators)
@@ -54,7 +62,7 @@ class Relations(CellTest):
             return None
         medians = [each[len(each) // 2] for each in sorted_columns(design[kept])]
         filled = np.where(np.isnan(design), medians, design)[kept]
-        scaling, slopes, spreads = _regress(filled, len(numbers))
+        scaling, slopes, spreads, partial = _regress(filled, len(numbers))
         places = np.flatnonzero((spreads < _UNEXPLAINED) & np.isfinite(steps))
         if not len(places):
             return None
@@ -62,15 +70,31 @@ class Relations(CellTest):
         scaled = scaling.apply(filled)
         residuals = scaled[:, places] - project(scaled, slopes)
         stretch = _stretch(shaping, filled[:, places], places) * scaling.spread[places]
-        floor = np.maximum(steps[places] / stretch / 2, 2e-3)
-        tails = Tails.fit(sorted_columns(residuals.astype(float)), floor)
-        test = cls(numbers[places], numbers, shaping, indicators, scaling, places, slopes, tails)
+        tails = Tails.fit(sorted_columns(residuals.astype(float)), _LEAST_SPREAD)
+        shared = numbers, shaping, indicators, scaling
+        test = cls(
+            numbers[places],
+            *shared,
+            places,
+            slopes,
+            partial[places],
+            np.nan_to_num(steps) / 2,
+            tails,
+        )
         return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))
 
     def only(self, checks: np.ndarray) -> Self:
         tails = Tails(*(part[..., checks] for part in vars(self.tails).values()))
         shared = self.numbers, self.shaping, self.indicators, self.scaling
-        return type(self)(self.targets[checks], *shared, self.places[checks], self.slopes[checks], tails)
+        return type(self)(
+            self.targets[checks],
+            *shared,
+            self.places[checks],
+            self.slopes[checks],
+            self.partners[checks],
+            self.rounding,
+            tails,
+        )
 
     def expected(self, rows: Evidence) -> np.ndarray:
         """Each check's prediction, in the user's units."""
@@ -80,7 +104,9 @@ class Relations(CellTest):
 
     def deviations(self, rows: Evidence) -> np.ndarray:
         scaled = self._scaled(rows)
-        z = self.tails.deviations(scaled[:, self.places] - self._predict(scaled))
+        gaps = scaled[:, self.places] - self._predict(scaled) - self.tails.centre
+        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self._slack(scaled), 0)
+        z = self.tails.deviations(gaps + self.tails.centre)
         unusable = np.isnan(scaled)
         unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD
         if unusable.any():  # the fault then lies with the predictor, which has tests of its own
@@ -89,17 +115,31 @@ class Relations(CellTest):
 
     def describe(self, check: int, row: Evidence, words: Words) -> Finding:
         target, usual = int(self.targets[check]), float(self.expected(row)[0, check])
-        features, pulls = np.r_[self.numbers, self.indicators[2]], np.abs(self.slopes[check])
+        features, pulls = np.r_[self.numbers, self.indicators[2]], self.partners[check]
         strongest = np.argsort(-pulls)[:3]
-        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.3 * pulls.max()]].tolist())
+        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.5 * pulls.max()]].tolist())
         text = f"{words.cell(target)}; about {words.value(target, usual)} is usual"
-        return Finding((target, *given), f"{text} when {' and '.join(map(words.cell, given))}", usual)
+        return Finding(
+            (target, *given), f"{text} when {' and '.join(map(words.cell, given))}", usual
+        )
 
     def _scaled(self, rows: Evidence) -> np.ndarray:
         return self.scaling.apply(_design(rows, self.numbers, self.shaping, self.indicators))
 
     def _predict(self, scaled: np.ndarray) -> np.ndarray:
         return project(np.nan_to_num(scaled), self.slopes).astype(float)
+
+    def _slack(self, scaled: np.ndarray) -> np.ndarray:
+        """How much of a residual the rounding of the row's numbers can explain."""
+        count = len(self.numbers)
+        spread, centre = self.scaling.spread[:count], self.scaling.centre[:count]
+        shaped = np.nan_to_num(scaled[:, :count] * spread + centre) * (self.shaping.forms == LOG)
+        slack = (
+            self.rounding / self.shaping.scaling.spread / np.cosh(shaped.clip(-700, 700)) / spread
+        )
+        squares = np.square(slack.clip(max=1e6))
+        weights = np.square(self.slopes[:, :count]).copy()
+        return np.sqrt(squares[:, self.places] + project(squares, weights))
 
     def _influence(self) -> np.ndarray:
         """By how many residual spreads a usual change in each predictor moves each prediction."""
@@ -118,19 +158,28 @@ def choose_indicators(rows: Evidence, groupings: list[Grouping], most: int) -> n
     return np.array([each[1:] for each in best], np.int64).reshape(-1, 3).T.copy()
 
 
-def _design(rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray) -> np.ndarray:
+def _design(
+    rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray
+) -> np.ndarray:
     flags = rows.groups[:, indicators[0]] == indicators[1]
     return np.c_[shaping.apply(rows.cells.numbers[:, numbers]), flags]
 
 
-def _regress(design: np.ndarray, targets: int) -> tuple[Scaling, np.ndarray, np.ndarray]:
-    """All regressions at once, from one precision matrix, refitted without the rows that break it."""
+def _regress(
+    design: np.ndarray, targets: int
+) -> tuple[Scaling, np.ndarray, np.ndarray, np.ndarray]:
+    """All regressions at once, from one precision matrix, refitted without the rows that break it.
+
+    Returns the scaling, the slopes, the residual spreads and the partial correlations.
+    """
     kept = design
     for _ in range(_ROUNDS):
         scaling = Scaling.standard(kept)
         scaled = scaling.apply(kept, np.float64)
         varies = scaled.any(axis=0)
-        precision = np.linalg.inv(scaled.T @ scaled / len(kept) + np.diag(np.where(varies, 1e-7, 1)))
+        precision = np.linalg.inv(
+            scaled.T @ scaled / len(kept) + np.diag(np.where(varies, 1e-7, 1))
+        )
         pivots = np.diag(precision)[:targets]
         worst = np.abs(scaled @ precision[:, :targets] / np.sqrt(pivots)).max(axis=1)
         fits = worst <= max(3.5, np.quantile(worst, 0.97))
@@ -138,7 +187,8 @@ def _regress(design: np.ndarray, targets: int) -> tuple[Scaling, np.ndarray, np.
             break
         kept = kept[fits]
     slopes = np.eye(targets, design.shape[1]) - precision[:targets] / pivots[:, None]
-    return scaling, slopes, 1 / np.sqrt(pivots)
+    partial = np.abs(slopes) * np.sqrt(pivots[:, None] / np.diag(precision))
+    return scaling, slopes, 1 / np.sqrt(pivots), partial.astype(np.float32)
 
 
 def _stretch(shaping: Shaping, shaped: np.ndarray, places: np.ndarray) -> np.ndarray:

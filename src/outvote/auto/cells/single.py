@@ -39,7 +39,9 @@ class Extremes(CellTest):
         z = self.tails.deviations(shaped)
         if self.is_date.any():
             dates, usual = numbers[:, self.is_date], self.usual[:, self.is_date]
-            z[:, self.is_date] *= (dates < usual[0] - _DATE_GRACE[0]) | (dates > usual[2] + _DATE_GRACE[1])
+            z[:, self.is_date] *= (dates < usual[0] - _DATE_GRACE[0]) | (
+                dates > usual[2] + _DATE_GRACE[1]
+            )
         return z
 
     def deviations(self, rows: Evidence) -> np.ndarray:
@@ -48,12 +50,17 @@ class Extremes(CellTest):
     def describe(self, check: int, row: Evidence, words: Words) -> Finding:
         low, high = (words.value(check, self.usual[end, check], exact=True) for end in (0, 2))
         usual = low if low == high else f"{low} to {high}"
+        if (
+            low != high
+            and self.usual[0, check] <= row.cells.numbers[0, check] <= self.usual[2, check]
+        ):
+            usual = f"about {words.value(check, self.usual[1, check])}"
         return Finding((check,), f"{words.cell(check)}; {usual} is usual", self.usual[1, check])
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps(CellTest):
-    """A blank where blanks are rare, or a word among numbers."""
+    """A blank where blanks are rare, a value where values are, or a word among numbers."""
 
     counts: np.ndarray  # (blank or stray, number)
     total: int
@@ -65,11 +72,18 @@ class Gaps(CellTest):
         return cls(np.arange(numbers.shape[1]), counts, len(numbers), medians)
 
     def deviations(self, rows: Evidence) -> np.ndarray:
-        blank, stray = rarity(self.counts, self.total)
+        blank, stray, filled = rarity(
+            np.vstack([self.counts, self.total - self.counts[0]]), self.total
+        )
         numbers = rows.cells.numbers
-        return np.isnan(numbers) * blank + (numbers == STRAY) * (stray + _STRAY_BONUS)
+        return np.where(
+            np.isnan(numbers), blank, np.where(numbers == STRAY, stray + _STRAY_BONUS, filled)
+        )
 
     def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+        if np.isfinite(row.cells.numbers[0, check]):
+            text = f"{words.cell(check)}; it is blank in {share(self.counts[0, check], self.total)}"
+            return Finding((check,), text, np.nan)
         if row.cells.numbers[0, check] == STRAY:
             fault = f"which is not a {words.kind(check)}"
         else:

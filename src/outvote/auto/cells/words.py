@@ -44,9 +44,17 @@ class Words:
         if role == "date":
             return _moment(value, exact)
         if role == "duration":
-            unit = next((u for u, size in _DURATION_UNITS.items() if abs(value) >= 2 * size), "seconds")
+            unit = next(
+                (u for u, size in _DURATION_UNITS.items() if abs(value) >= 2 * size), "seconds"
+            )
             return f"{_number(value / _DURATION_UNITS[unit], 1, exact=False)} {unit}"
         return _number(value, int(self._decimals[feature]), exact)
+
+    def beside_usual(self, feature: int, usual: float) -> str:
+        """Such as `fee is 4.10 (usually 0.41)`."""
+        return self.cell(feature) + (
+            "" if np.isnan(usual) else f" (usually {self.value(feature, usual)})"
+        )
 
     def kind(self, feature: int) -> str:
         return "date" if self._schema.numbers[feature].role == "date" else "number"
@@ -74,7 +82,9 @@ def count_decimals(values: np.ndarray) -> int:
     """How many decimals nearly all of the values are written with, or -1 for more than six."""
     values = values[:: 1 + len(values) // 200].clip(-1e9, 1e9)
     scaled = values * 10.0 ** np.arange(7)[:, None]
-    fits = (np.abs(scaled - scaled.round()) <= 2e-7 * np.abs(scaled).clip(max=1e5)).mean(axis=1) > 0.95
+    fits = (np.abs(scaled - scaled.round()) <= 2e-7 * np.abs(scaled).clip(max=1e5)).mean(
+        axis=1
+    ) > 0.95
     return int(fits.argmax()) if fits.any() else -1
 
 
@@ -85,7 +95,10 @@ def _number(value: float, decimals: int, exact: bool) -> str:
     if not -5 < magnitude < 15:
         return f"{value:.3g}"
     if decimals < 0 or (exact and not math.isclose(round(value, decimals), value, rel_tol=1e-6)):
-        decimals = max(0, (3 if exact else 2) - magnitude)
+        digits = max(0, (3 if exact else 2) - magnitude)
+        decimals = next(
+            (n for n in range(digits) if round(value, n) == round(value, digits)), digits
+        )
     return f"{value:{'z,' if magnitude > 3 else 'z'}.{decimals}f}"
 
 

@@ -192,7 +192,9 @@ def _outres(
                 verdicts[last] = _IRRELEVANT
                 continue
             verdicts[last] = _UNKNOWN
-            _extend(squares[last], columns[subspace[last]], point[subspace[last]], squares[last + 1])
+            _extend(
+                squares[last], columns[subspace[last]], point[subspace[last]], squares[last + 1]
+            )
             own, mean, spread = _surroundings(squares[last + 1], densities[index], radii[last], new)
             if spread == 0 or mean - own < 2 * spread:
                 continue

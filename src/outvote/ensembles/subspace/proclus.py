@@ -152,10 +152,14 @@ def _add_gap(values: np.ndarray, centre: float, sums: np.ndarray) -> None:
 
 
 @kernel
-def _sum_gaps(columns: np.ndarray, centres: np.ndarray, members: np.ndarray, sums: np.ndarray) -> None:
+def _sum_gaps(
+    columns: np.ndarray, centres: np.ndarray, members: np.ndarray, sums: np.ndarray
+) -> None:
     for column in range(len(columns)):
         for centre in range(len(centres)):
-            sums[centre, column] = _sum_gap(columns[column], centres[centre, column], members[centre])
+            sums[centre, column] = _sum_gap(
+                columns[column], centres[centre, column], members[centre]
+            )
 
 
 @reordering

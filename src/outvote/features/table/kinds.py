@@ -13,9 +13,12 @@ from outvote.features.table.times import DateOrder, is_temporal, parse_times
 Kind = Literal["number", "category", "time", "ignore"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
+IDENTIFIER, RUNNING_NUMBER = "an identifier", "a running number"
 _MOST = 0.7  # of the filled cells: the rest are strays, and do not change the column's kind
 _FEW_ROWS = 20  # below this, all values differing means nothing
-_KEY_NAME = re.compile(r"(^|[\W_])(id|uuid|guid|key|zip|zipcode|postcode|phone|sku)$", re.IGNORECASE)
+_KEY_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|guid|key|zip|zipcode|postcode|phone|sku)$", re.IGNORECASE
+)
 _CAMEL_KEY_NAME = re.compile(r"[a-z](Id|ID|Key)$")
 
 
@@ -33,7 +36,9 @@ def infer_kind(column: pl.Series, decimal: Decimal, order: DateOrder) -> Treatme
     if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
         return _categorical(column)
     if is_temporal(column):
-        return Treatment("time", "dates or times") if column.count() else Treatment("ignore", "empty")
+        return (
+            Treatment("time", "dates or times") if column.count() else Treatment("ignore", "empty")
+        )
     values = parse_numbers(column, decimal)
     filled, numbers = (~np.isnan(values)).sum(), values[np.isfinite(values)]
     if not len(numbers) and typed:
@@ -57,7 +62,7 @@ def _numeric(column: pl.Series, numbers: np.ndarray, filled: int) -> Treatment:
             counts_up = np.quantile(steps, 0.9) <= 2 and steps.max() <= len(steps)
             in_order = (np.diff(numbers) > 0).all() and steps.max() <= 20 * np.median(steps)
             if counts_up or in_order:
-                return Treatment("ignore", "a running number")
+                return Treatment("ignore", RUNNING_NUMBER)
         if column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
             return _categorical(column, "codes with leading zeros")
     strays = filled - len(numbers)
@@ -73,5 +78,8 @@ def _categorical(column: pl.Series, why: str = "") -> Treatment:
     if wordy and count > max(len(levels) / 2, _FEW_ROWS / 2):
         return Treatment("ignore", "free text")
     if count > 0.9 * len(levels) and len(levels) >= _FEW_ROWS:
-        return Treatment("ignore", "an identifier")
-    return Treatment("category", why or ("constant so far" if count == 1 else "categories"))
+        return Treatment("ignore", IDENTIFIER)
+    return Treatment(
+        "category",
+        why or ("constant so far" if count == 1 and len(levels) == len(column) else "categories"),
+    )

@@ -46,7 +46,9 @@ def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
     def read(mark: Decimal) -> pl.Expr:
         cell = pl.first()
         digits = cell.str.replace_all(rf"[^\de+\-{mark}]", "").str.replace(",", ".")
-        return pl.when(cell.str.contains(_pattern(mark))).then(digits.cast(pl.Float64, strict=False))
+        return pl.when(cell.str.contains(_pattern(mark))).then(
+            digits.cast(pl.Float64, strict=False)
+        )
 
     other: Decimal = "," if decimal == "." else "."
     stray = pl.when(pl.first().is_not_null()).then(STRAY)

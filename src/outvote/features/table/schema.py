@@ -84,9 +84,7 @@ class Schema(Record):
     spelling_given: tuple[bool, bool] = (False, False)  # by the user, so that data cannot overrule
 
     @classmethod
-    def of_array(cls, width: int) -> Self:
-        """Every column of an array is a number, named x0, x1 and so on."""
-        names = [f"x{index}" for index in range(width)]
+    def of_numbers(cls, names: list[str]) -> Self:
         return cls([Column(name, "number", "numbers") for name in names], [*map(Number, names)], [])
 
     @classmethod
@@ -101,7 +99,9 @@ class Schema(Record):
         """`count_values(names)` gives each column's values with their counts, over all rows."""
         chosen = {
             found: Treatment(check_choice(f"the kind of {found!r}", kind, KINDS), "as asked")
-            for found, kind in zip(match_names(overrides, sample.columns), overrides.values(), strict=True)
+            for found, kind in zip(
+                match_names(overrides, sample.columns), overrides.values(), strict=True
+            )
         }
         used = [each for each in _examined(sample) if chosen.get(each.name, "?")[0] != "ignore"]
         given = decimal is not None, date_order is not None
@@ -125,7 +125,9 @@ class Schema(Record):
     def select(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         """The columns that are scored, under their names in training."""
         names = [each.name for each in self.columns if each.kind != "ignore"]
-        return dict(zip(names, map(frame.get_column, match_names(names, frame.columns)), strict=True))
+        return dict(
+            zip(names, map(frame.get_column, match_names(names, frame.columns)), strict=True)
+        )
 
     def spelled_like(self, frame: pl.DataFrame) -> Self:
         """This schema for a table that may spell its numbers and dates in another way."""
@@ -139,7 +141,9 @@ class Schema(Record):
 
     def read(self, frame: pl.DataFrame) -> Cells:
         found, order = self.select(frame), self.date_order or "dmy"
-        times = {c.name: parse_times(found[c.name], order) for c in self.columns if c.kind == "time"}
+        times = {
+            c.name: parse_times(found[c.name], order) for c in self.columns if c.kind == "time"
+        }
         numbers = np.empty((len(self.numbers), len(frame)))
         for values, number in zip(numbers, self.numbers, strict=True):
             if number.role == "value":
@@ -165,7 +169,9 @@ def match_names(wanted: Mapping[str, object] | list[str], present: list[str]) ->
     options = {n: [n] if n in exact else loose.get(str(n).strip().casefold(), []) for n in wanted}
     if missing := [name for name, found in options.items() if len(found) != 1]:
         listed = ", ".join(map(repr, present[:12])) + (", ..." if len(present) > 12 else "")
-        raise ValueError(f"no column named {', '.join(map(repr, missing[:12]))}; there are {listed}")
+        raise ValueError(
+            f"no column named {', '.join(map(repr, missing[:12]))}; there are {listed}"
+        )
     return [found[0] for found in options.values()]
 
 
@@ -181,7 +187,9 @@ def _category(name: str, counted: pl.DataFrame) -> Category:
     kept = table.sort("count", "level", descending=[True, False]).head(MAX_LEVELS)
     labels = [label if level else "blank" for level, label in kept.select("level", "label").rows()]
     rest = int(table["count"].sum()) - int(kept["count"].sum())
-    return Category(name, "value", kept["level"].to_list(), labels, np.r_[kept["count"], rest].astype(np.int64))
+    return Category(
+        name, "value", kept["level"].to_list(), labels, np.r_[kept["count"], rest].astype(np.int64)
+    )
 
 
 def _known(times: np.ndarray) -> np.ndarray:
@@ -199,7 +207,9 @@ def _time_numbers(times: dict[str, np.ndarray]) -> list[Number]:
     numbers = [Number(name, "date") for name in times]
     names = list(times)[: _MOST_DURATIONS + 1]
     for place, name in enumerate(names[1:], 1):
-        spans = {other: _span(_known(times[name]) - _known(times[other])) for other in names[:place]}
+        spans = {
+            other: _span(_known(times[name]) - _known(times[other])) for other in names[:place]
+        }
         since = min(spans, key=spans.__getitem__)
         if spans[since] < 0.7 * min(_span(times[name]), _span(times[since])):
             numbers.append(Number(name, "duration", since))
@@ -221,6 +231,12 @@ def _time_categories(name: str, times: np.ndarray) -> list[Category]:
     if len(known) and _span(known) >= 14 * DAY:
         labels["weekday"] = WEEKDAYS
     return [
-        Category(name, role, [*each], each, np.bincount(_time_codes(known, role), minlength=len(each) + 1))
+        Category(
+            name,
+            role,
+            [*each],
+            each,
+            np.bincount(_time_codes(known, role), minlength=len(each) + 1),
+        )
         for role, each in labels.items()
     ]

@@ -16,6 +16,10 @@ from outvote.features.table.times import DateOrder
 CountValues = Callable[[list[str]], list[pl.DataFrame]]
 
 
+def default_names(width: int) -> list[str]:
+    return [f"x{index}" for index in range(width)]
+
+
 def count_values(column: pl.Series) -> pl.DataFrame:
     return as_text(column).rename("value").value_counts()
 
@@ -48,18 +52,18 @@ class Table:
         if self.width > MAX_COLUMNS:
             raise ValueError(f"the table has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
         if isinstance(self.data, np.ndarray) and not overrides:
-            return Schema.of_array(self.width)
-        frame = self._frame([f"x{index}" for index in range(self.width)])
+            return Schema.of_numbers(default_names(self.width))
+        frame = self._frame(default_names(self.width))
         count = self.count_all or (lambda names: [count_values(frame[name]) for name in names])
         return Schema.infer(frame[rows], count, overrides, decimal, date_order)
 
     def matched(self, schema: Schema) -> tuple["Table", Schema]:
         """This table under the schema's column names, and the schema in this table's spelling."""
         names = [column.name for column in schema.columns]
-        if isinstance(self.data, np.ndarray) and len(schema.numbers) == self.width and not schema.categories and all(c.kind == "number" for c in schema.columns):
+        if isinstance(self.data, np.ndarray) and all(c.kind == "number" for c in schema.columns):
             return self, schema
         frame = self._frame(names)
-        nameless = names == [f"x{index}" for index in range(len(names))]
+        nameless = names == default_names(len(names))
         if nameless and frame.width == len(names) and not set(names) & set(frame.columns):
             frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
         frame = pl.DataFrame(schema.select(frame))
@@ -69,7 +73,9 @@ class Table:
         """For a table that is `matched`."""
         if isinstance(self.data, pl.DataFrame):
             return schema.read(self.data)
-        return Cells(np.where(np.isinf(self.data), STRAY, self.data), np.empty((len(self), 0), np.int32))
+        return Cells(
+            np.where(np.isinf(self.data), STRAY, self.data), np.empty((len(self), 0), np.int32)
+        )
 
     def row(self, index: int) -> Mapping[str, Any]:
         return self.data.row(index, named=True) if isinstance(self.data, pl.DataFrame) else {}

@@ -17,7 +17,12 @@ _CLOCK = (
     r"(?<half>[ap])?\.?(?:m\.?)?\s*(?:z|utc|gmt|[a-z]{1,3}t|[-+]\d\d(?::?\d\d)?)?$"
 )
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
-_SPELLINGS = {"%Y %m %d": r"^\d{4} ", "%d %B %Y": r" \d{4}$", "%B %d %Y": r" \d{4}$", "%d %B %y": ""}
+_SPELLINGS = {
+    "%Y %m %d": r"^\d{4} ",
+    "%d %B %Y": r" \d{4}$",
+    "%B %d %Y": r" \d{4}$",
+    "%d %B %y": "",
+}
 _NUMERIC = {
     "dmy": {"%d %m %Y": r" \d{4}$", "%d %m %y": r"^\d\d? .* \d\d$"},
     "mdy": {"%m %d %Y": r" \d{4}$", "%m %d %y": r"^\d\d? .* \d\d$"},
@@ -42,9 +47,16 @@ def parse_times(column: pl.Series, order: DateOrder) -> np.ndarray:
     hour = pl.when(clock["half"].is_null()).then(hour).otherwise(hour % 12 + afternoon)
     words = cell.str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
     words = words.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ")
-    parts = tidy(column).to_frame().select(
-        words=words, clock=pl.when(hour < 24, minute < 60).then(3600 * hour + 60 * minute + second.fill_null(0)),
-        timed=hour.is_not_null(),
+    parts = (
+        tidy(column)
+        .to_frame()
+        .select(
+            words=words,
+            clock=pl.when(hour < 24, minute < 60).then(
+                3600 * hour + 60 * minute + second.fill_null(0)
+            ),
+            timed=hour.is_not_null(),
+        )
     )
     dates = parts.select(pl.col("words").unique()).with_columns(day=_day(order))
     words, seconds = pl.col("words"), pl.when("timed").then("clock").otherwise(0)

@@ -36,7 +36,9 @@ def _one_thread() -> Iterator[None]:
 class Session:
     """One fit's data, device and random streams."""
 
-    def __init__(self, model: Any, X: np.ndarray, epochs: int, advance: Callable[[float], None]) -> None:
+    def __init__(
+        self, model: Any, X: np.ndarray, epochs: int, advance: Callable[[float], None]
+    ) -> None:
         self.device = choose_device(model.device, X.shape[1] >= _GPU_WORTHY_COLUMNS)
         self.rng = generator(model.random_state)
         self.generator = torch.Generator(self.device).manual_seed(int(self.rng.integers(2**63)))
@@ -61,7 +63,9 @@ class Session:
             elif isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
                 layer.reset_parameters()
             elif hasattr(layer, "weight"):
-                inputs = layer.weight[0, :, 0] if isinstance(layer, SparseLinear) else layer.weight[0]
+                inputs = (
+                    layer.weight[0, :, 0] if isinstance(layer, SparseLinear) else layer.weight[0]
+                )
                 for each in layer.parameters():
                     bound = inputs.numel() ** -0.5
                     nn.init.uniform_(each, -bound, bound, self.generator)
@@ -119,7 +123,9 @@ def evaluate(
     """
     with torch.device("meta"):
         network = build()
-    network.load_state_dict({name: torch.tensor(each) for name, each in weights.items()}, assign=True)
+    network.load_state_dict(
+        {name: torch.tensor(each) for name, each in weights.items()}, assign=True
+    )
     first, inverse = distinct_rows(X)
     batches = (rows.double() for rows in torch.from_numpy(X[first]).split(_SCORING_BATCH))
     with _one_thread():

@@ -121,9 +121,16 @@ def gan_decoder(shape: ImageShape | int, latent: int, channels: int) -> nn.Seque
     if isinstance(shape, int):
         layers = _dense([latent, 32, 64, shape], lambda width: [nn.BatchNorm1d(width), nn.ReLU()])
         return nn.Sequential(layers, nn.Tanh())
-    layers = [nn.Unflatten(1, (latent, 1, 1)), nn.ConvTranspose2d(latent, 4 * channels, 4, bias=False)]
+    layers = [
+        nn.Unflatten(1, (latent, 1, 1)),
+        nn.ConvTranspose2d(latent, 4 * channels, 4, bias=False),
+    ]
     for n_in, n_out in pairwise([4 * channels, 2 * channels, channels, shape[2]]):
-        layers += [nn.BatchNorm2d(n_in), nn.ReLU(), nn.ConvTranspose2d(n_in, n_out, 4, 2, 1, bias=False)]
+        layers += [
+            nn.BatchNorm2d(n_in),
+            nn.ReLU(),
+            nn.ConvTranspose2d(n_in, n_out, 4, 2, 1, bias=False),
+        ]
     return nn.Sequential(*layers, nn.Tanh(), _to_rows(shape))
 
 

@@ -104,7 +104,9 @@ class RandNet(NeuralDetector):
         from outvote.neural.baselines.loop import descend
 
         parameters = [each for layer in trained for each in layer.parameters()]
-        rmsprop = RMSprop(parameters, self.learning_rate, weight_decay=self.weight_decay, foreach=True)
+        rmsprop = RMSprop(
+            parameters, self.learning_rate, weight_decay=self.weight_decay, foreach=True
+        )
         return lambda x, _: descend(rmsprop, network(x, stage).sum() / x.numel())
 
     def _masks(self, shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:

@@ -120,7 +120,9 @@ class DeepSVDD(NeuralDetector):
         from outvote.neural.baselines import loop
 
         mean = loop.outputs(encoder, session.X.split(self.batch_size)).mean(axis=0)
-        self.centre_ = np.copysign(np.maximum(np.abs(mean), _LEAST_CENTRE), mean) * (not self.squash)
+        self.centre_ = np.copysign(np.maximum(np.abs(mean), _LEAST_CENTRE), mean) * (
+            not self.squash
+        )
         self.radius_, centre = 0.0, session.X.new_tensor(self.centre_)
         adam = session.adam(encoder, self.learning_rate, self.weight_decay)
 

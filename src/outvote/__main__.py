@@ -1,0 +1,3 @@
+from outvote.cli.main import main
+
+main()

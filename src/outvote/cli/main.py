@@ -1,0 +1,239 @@
+"""The commands and their options."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import outvote
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _columns(flag: str, meaning: str) -> Any:
+    return Option(flag, metavar="COL", help=meaning)
+
+
+def _file(*flags: str, help: str) -> Any:
+    return Option(*flags, metavar="FILE", help=help, readable=False)
+
+
+Input = Annotated[
+    str,
+    Argument(
+        metavar="INPUT", help="A table, a folder of tables or images, a glob, or - for stdin."
+    ),
+]
+Output = Annotated[
+    Path | None,
+    _file(
+        "--output",
+        "-o",
+        help="Write every row with its results: .csv, .tsv, .parquet, .xlsx or .jsonl.",
+    ),
+]
+Report = Annotated[Path | None, _file("--report", help="Write a self-contained HTML report.")]
+Label = Annotated[
+    str | None,
+    _columns("--label", "Known outliers, only to report accuracy. COL=A,B names their values."),
+]
+Id = Annotated[list[str] | None, _columns("--id", "Names the rows, and is not scored.")]
+Ignore = Annotated[list[str] | None, _columns("--ignore", "Is carried along, and not scored.")]
+Top = Annotated[int, Option(min=0, max=200, help="How many of the oddest rows to print.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(min=1, help="Threads to use. By default, all cores.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+]
+Encoding = Annotated[
+    str | None, Option(help="Of a text file that is not UTF-8, UTF-16 or Windows-1252.")
+]
+Sheet = Annotated[str | None, Option(help="Of a workbook. By default, the largest.")]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="'.' or ',', if numbers read both ways.")
+]
+DateOrder = Annotated[
+    str | None, Option(metavar="ORDER", help="dmy or mdy, if dates read both ways.")
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"outvote {outvote.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the odd rows of a table or the odd images in a folder, and see why each is odd."""
+
+
+@app.command()
+def scan(
+    source: Input,
+    output: Output = None,
+    report: Report = None,
+    save: Annotated[
+        Path | None, _file("--save", help="Save the model, for `outvote score`.")
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="One of `outvote methods`.")] = "auto",
+    clean: Annotated[
+        bool, Option("--clean", help="The input is known to hold no outliers.")
+    ] = False,
+    contamination: Annotated[
+        str, Option(metavar="SHARE", help="The share of rows to flag, such as 0.01 or 1%.")
+    ] = "auto",
+    ids: Id = None,
+    ignore: Ignore = None,
+    number: Annotated[list[str] | None, _columns("--number", "Holds numbers.")] = None,
+    category: Annotated[list[str] | None, _columns("--category", "Holds categories.")] = None,
+    time: Annotated[list[str] | None, _columns("--time", "Holds dates or times.")] = None,
+    label: Label = None,
+    embedding: Annotated[
+        str, Option(metavar="NAME", help="pixels, a Hugging Face model, or precomputed.")
+    ] = "auto",
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    top: Top = 10,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Learn what is usual in INPUT, and print its oddest rows with reasons."""
+    from outvote.auto.methods import build_method
+    from outvote.cli.jobs import Job, parse_share
+
+    kinds = {
+        "number": number,
+        "category": category,
+        "time": time,
+        "ignore": [*(ids or []), *(ignore or [])],
+    }
+    choices: dict[str, Any] = {
+        "method": build_method(method),
+        "columns": {name: kind for kind, names in kinds.items() for name in names or []},
+        "decimal": decimal,
+        "date_order": date_order,
+    }
+    share = parse_share(contamination)
+    detector = outvote.Detector(clean, share, embedding, **choices, random_state=seed, n_jobs=jobs)
+    job = Job(source, output, report, label, ids or [], top, json, scheduler, encoding, sheet)
+    job.run(detector, fit=True, save=save)
+
+
+@app.command()
+def score(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that `scan --save` wrote.")],
+    source: Input,
+    output: Output = None,
+    report: Report = None,
+    ids: Id = None,
+    label: Label = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    top: Top = 10,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Score INPUT by what a saved model learnt, and print its oddest rows with reasons."""
+    from outvote.cli.jobs import Job, load_detector
+
+    job = Job(source, output, report, label, ids or [], top, json, scheduler, encoding, sheet)
+    job.run(load_detector(model, decimal, date_order, jobs), fit=False, model=model)
+
+
+@app.command()
+def study(
+    source: Input,
+    method: Annotated[str, Option(metavar="NAME", help="One of `outvote methods`.")],
+    label: Label = None,
+    report: Report = None,
+    grid: Annotated[
+        str | None,
+        Option(
+            metavar="JSON", help="""Such as '{"epochs": [50, 200]}'. By default, the paper's."""
+        ),
+    ] = None,
+    sample: Annotated[
+        int | None, Option(min=1, help="Run only so many points of the grid.")
+    ] = None,
+    repeats: Annotated[int, Option(min=1, help="Seeds for each point.")] = 3,
+    clean: Annotated[
+        bool, Option("--clean", help="Fit on half of the inliers; judge the other rows.")
+    ] = False,
+    ignore: Ignore = None,
+    cache: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Keep finished runs here. By default, until it ends."),
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Measure how much a method's result on INPUT depends on its hyperparameters."""
+    from outvote.cli.studies import run_study
+
+    options = {
+        "sample": sample,
+        "repeats": repeats,
+        "clean": clean,
+        "random_state": seed,
+        "n_jobs": jobs,
+    }
+    with outvote.on_cluster(scheduler):
+        run_study(source, method, label, ignore or [], grid, cache, report, json, options)
+
+
+@app.command()
+def methods() -> None:
+    """List the names that --method takes."""
+    from outvote.auto.methods import METHODS
+
+    for name, method in METHODS.items():
+        print(f"{name:25}{method.summary}")
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(help="A new or earlier demo folder.")] = Path("outvote-demo"),
+) -> None:
+    """Scan a generated table of orders, save the model, and score next month's file with it."""
+    from outvote.cli.demo import run_demo
+
+    run_demo(folder, lambda *words: app(list(words), standalone_mode=False))
+
+
+def main() -> None:
+    """Whatever the user can put right is reported in one line."""
+    warnings.formatwarning = lambda message, *_: f"outvote: warning: {message}\n"  # type: ignore[assignment]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="outvote")
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        from outvote.cli.terminal import printable
+
+        named = isinstance(error, OSError) and error.filename
+        cause = f"{os.fsdecode(error.filename)}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
+        sys.exit(f"outvote: {printable(cause) or 'out of memory'}")

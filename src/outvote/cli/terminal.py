@@ -1,0 +1,112 @@
+"""Results as text for a person, and as JSON for a program."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from outvote.io.findings import Findings
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LISTED = 8
+_KINDS = {"number": "Numbers", "category": "Categories", "time": "Times", "ignore": "Not scored"}
+
+
+def printable(text: object) -> str:
+    """Control characters become visible, so that a cell cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def new_console() -> Console:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    return console
+
+
+def new_table(*headers: str, right: int = 0) -> Table:
+    """The first `right` columns hold numbers."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        table.add_column(
+            Text(printable(header)), justify="right" if index < right else "left", overflow="fold"
+        )
+    return table
+
+
+def summarise(findings: "Findings", ids: list[str], top: int) -> dict[str, Any]:
+    oddest, threshold = findings.oddest, findings.detector.threshold_
+    rows = [
+        {
+            "row": int(position) + 1,
+            "id": {name: findings.cell_text(index, name) for name in ids},
+            "outlier_score": float(findings.scores[position]),
+            "is_outlier": bool(findings.scores[position] > threshold),
+            "reasons": [
+                {"columns": reason.columns, "text": reason.text}
+                for reason in findings.reasons[index]
+            ],
+        }
+        for index, position in enumerate(oddest.positions[:top])
+    ]
+    return {
+        "input": findings.source.name,
+        "rows": len(findings.scores),
+        "flagged": findings.flagged,
+        "threshold": threshold,
+        **(findings.accuracy._asdict() if findings.accuracy else {}),
+        "columns": [vars(column) for column in findings.detector.columns_],
+        "notes": findings.notes,
+        "unreadable": [{"path": path, "cause": cause} for path, cause in findings.unreadable()],
+        "oddest": rows,
+    }
+
+
+def print_findings(
+    findings: "Findings", ids: list[str], top: int, fitted: bool, written: list[Path]
+) -> None:
+    console, summary = new_console(), summarise(findings, ids, top)
+    console.print(printable(f"{summary['input']}: {findings.headline()}"), style="bold")
+    if summary["oddest"]:
+        console.print("", _oddest_table(summary["oddest"], ids), "")
+    lines = _treatments(summary["columns"]) if fitted else []
+    lines += [f"Note: {note}" for note in _abridged(findings.notes)]
+    lines += _abridged([f"{path} is {cause}" for path, cause in findings.unreadable()])
+    if accuracy := findings.accuracy:
+        lines.append(
+            f"Against {accuracy.label} = {', '.join(accuracy.outlier_values)}: "
+            f"AUROC {accuracy.auroc:.3f}, average precision {accuracy.average_precision:.3f}"
+        )
+    for line in lines + [f"Wrote {path}" for path in written]:
+        console.print(printable(line), soft_wrap=True)
+
+
+def _oddest_table(rows: list[dict[str, Any]], ids: list[str]) -> Table:
+    table = new_table("row", "score", "outlier", *ids, "why", right=2)
+    for row in rows:
+        names = (Text(printable(name)[:80]) for name in row["id"].values())
+        why = Text("\n".join(printable(reason["text"]) for reason in row["reasons"]))
+        verdict = Text("yes", "bold red") if row["is_outlier"] else Text("no", "dim")
+        table.add_row(
+            str(row["row"]), f"{row['outlier_score']:#.3g}".rstrip("."), verdict, *names, why
+        )
+    return table
+
+
+def _treatments(columns: list[dict[str, str]]) -> list[str]:
+    lines = []
+    for kind, title in _KINDS.items():
+        own = [each for each in columns if each["kind"] == kind]
+        plain = ("numbers", "categories", "dates or times")
+        names = [each["name"] + f" ({each['why']})" * (each["why"] not in plain) for each in own]
+        lines += [f"{title}: {', '.join(_abridged(names, 12))}"] * bool(names)
+    return lines
+
+
+def _abridged(items: list[str], most: int = _LISTED) -> list[str]:
+    return items if len(items) <= most + 1 else [*items[:most], f"and {len(items) - most:,} more"]

@@ -1,0 +1,1 @@
+"""Table and image files, and scoring them in parts."""

@@ -1,0 +1,135 @@
+"""Files whose cells have types: Parquet, Excel, JSON and NumPy's arrays."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from outvote.io.files import TableFile
+from outvote.io.layout import HEAD_ROWS, find_layout, without_filler
+from outvote.io.options import check_archive, check_whole
+from outvote.io.text import blocks, find_encoding, open_text
+
+PART_CELLS = 2_000_000
+
+
+def in_parts(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return frame.iter_slices(max(1, PART_CELLS // max(frame.width, 1)))
+
+
+class ParquetFile(TableFile):
+    def parts(self) -> Iterator[pl.DataFrame]:
+        table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        rows, size = (
+            table.select(pl.len()).collect().item(),
+            2 * PART_CELLS // len(table.collect_schema()),
+        )
+        for start in range(0, rows, size):
+            yield table.slice(start, size).collect()
+
+
+class ExcelFile(TableFile):
+    def parts(self) -> Iterator[pl.DataFrame]:
+        import fastexcel
+
+        check_archive(self.path)
+        try:
+            book = fastexcel.read_excel(self.path)
+            name = self._choose_sheet(book)
+            grid = book.load_sheet(
+                name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string"
+            )
+            layout = find_layout(grid.to_polars().rows())
+            options = {
+                "header_row": None,
+                "skip_rows": layout.first_data_row,
+                "schema_sample_rows": None,
+            }
+            frame = book.load_sheet(name, **options).to_polars()  # type: ignore[call-overload]
+        except fastexcel.FastExcelError as error:
+            raise ValueError(f"it is not a readable workbook ({error})") from error
+        frame.columns = layout.names
+        rows = without_filler(frame)
+        self.notes |= {note: note for note in layout.notes}
+        self._note_filler(len(frame) - len(rows))
+        yield from in_parts(pl.DataFrame([_as_shown(column) for column in rows]))
+
+    def _choose_sheet(self, book: "fastexcel.ExcelReader") -> str:  # type: ignore[name-defined]  # noqa: F821
+        names, wanted = book.sheet_names, self.options.sheet
+        if wanted is not None and wanted not in names:
+            raise ValueError(f"it has no sheet {wanted!r}; there are {', '.join(map(repr, names))}")
+        if wanted is not None or len(names) == 1:
+            return wanted or names[0]
+        sheets = [book.load_sheet(name, header_row=None, n_rows=1) for name in names]
+        best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width)).name
+        self.notes["sheet"] = (
+            f"read the largest of {len(names)} sheets, {best!r}; --sheet picks another"
+        )
+        return best
+
+
+def _as_shown(column: pl.Series) -> pl.Series:
+    """Excel stores whole numbers as floats, and dates as moments."""
+    if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
+        return column.dt.date()
+    if column.dtype == pl.Datetime and (column.dt.year() < 1900).all():
+        return column.dt.time()
+    return column
+
+
+class JsonFile(TableFile):
+    """One object on each line, or one array of objects."""
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        text = io.BytesIO()
+        with open_text(self.path, self.options.encoding or find_encoding(self.path)) as stream:
+            for block in blocks(self.path, stream):
+                text.write(block.encode())
+                check_whole(text.tell())
+        data = text.getvalue().strip()
+        if not data:
+            raise ValueError("it is empty")
+        read = pl.read_json if data.startswith(b"[") else pl.read_ndjson
+        yield from in_parts(read(data, infer_schema_length=None))
+
+
+def read_arrays(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """The features, and the labels if there are any."""
+    check_archive(path)
+    with path.open("rb") as file:
+        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
+            raise ValueError("it is not a NumPy file")
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return loaded, None
+    with loaded:
+        names = {name.lower(): name for name in loaded.files}
+        if "x" not in names and len(names) != 1:
+            raise ValueError(
+                f"it should hold one array, or X and y; it holds {', '.join(names) or 'none'}"
+            )
+        X = loaded[names.get("x", loaded.files[0])]
+        y = loaded[names["y"]].ravel() if {"x", "y"} <= set(names) else None
+    if y is not None and y.shape != X.shape[:1]:
+        raise ValueError(f"X has shape {X.shape}, but y has {len(y):,} labels")
+    return X, y
+
+
+class ArrayFile(TableFile):
+    def parts(self) -> Iterator[pl.DataFrame]:
+        X, y = read_arrays(self.path)
+        if X.ndim not in (1, 2) or X.dtype.kind == "c":
+            raise ValueError(f"its array of {X.dtype} and shape {X.shape} is not a table")
+        size = max(1, PART_CELLS // max(X[:1].size, 1))
+        for start in range(0, len(X), size):
+            rows = np.array(X[start : start + size], X.dtype.newbyteorder("="))
+            if rows.dtype.names:
+                frame = pl.DataFrame(rows)
+            else:
+                columns = rows.reshape(len(rows), -1).T
+                frame = pl.DataFrame({f"x{index}": column for index, column in enumerate(columns)})
+            yield frame if y is None else frame.with_columns(y=y[start : start + size])

@@ -1,0 +1,149 @@
+"""Writing rows with their results, a part at a time."""
+
+import codecs
+import gzip
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import polars as pl
+
+from outvote.core.atomic import replacing
+from outvote.features.table.text import as_text
+
+FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".jsonl")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^\s*(--|[-+]\p{Sc}?[\d.,' ]*([eE][-+]?\d+)?\s*[%\p{Sc}]?\s*)$"
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,8})(\.\d{1,6})?$"  # which Excel shows without loss
+
+
+class CsvStyle(NamedTuple):
+    separator: str = ","
+    decimal_comma: bool = False
+    bom: bool = False  # without it, Excel takes UTF-8 for a Windows code page
+
+
+def output_format(path: Path) -> str:
+    found = [each for each in FORMATS if path.name.lower().endswith(each)]
+    if not found:
+        raise ValueError(f"{path}: the output's name must end in one of {', '.join(FORMATS)}")
+    return found[0]
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, what could not be written or would overwrite something in use."""
+    chosen = [path for path in outputs if path is not None]
+    in_use = {(stat.st_dev, stat.st_ino) for stat in map(Path.stat, inputs)}
+    for index, path in enumerate(chosen):
+        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in in_use:
+            raise ValueError(f"{path} is an input, and would be overwritten; choose another name")
+        if path.resolve() in [each.resolve() for each in chosen[:index]]:
+            raise ValueError(f"{path} is named for two outputs")
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder; name a file")
+        if not (path.resolve().parent.is_dir() and os.access(path.resolve().parent, os.W_OK)):
+            raise ValueError(f"{path}: its folder does not exist, or cannot be written to")
+
+
+def write_table(path: Path, parts: Iterable[pl.DataFrame], style: CsvStyle) -> None:
+    kind = output_format(path)
+    with replacing(path) as file:
+        if kind == ".parquet":
+            _write_parquet(file, parts, path)
+        elif kind == ".xlsx":
+            _write_excel(file, parts, path)
+        elif kind == ".jsonl":
+            file.writelines(part.write_ndjson().encode() for part in parts)
+        else:
+            with (
+                gzip.GzipFile("", "wb", 4, file)
+                if kind.endswith(".gz")
+                else nullcontext(file) as out
+            ):
+                _write_csv(out, parts, style._replace(separator="\t") if ".tsv" in kind else style)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
+        return column
+    text = column if column.dtype == pl.String else as_text(column)
+    suspects = text.str.contains(_FORMULA).arg_true()
+    runs = suspects.filter(~text.gather(suspects).str.contains(_HARMLESS))
+    return text.clone().scatter(runs, "'" + text.gather(runs)) if len(runs) else text
+
+
+def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: CsvStyle) -> None:
+    options: dict[str, Any] = {"separator": style.separator, "include_header": False}
+    options |= {"decimal_comma": style.decimal_comma, "datetime_format": None}
+    for index, part in enumerate(parts):
+        if not index:
+            names = pl.DataFrame([_inert(pl.Series(part.columns)).to_list()], orient="row")
+            file.write(codecs.BOM_UTF8 * style.bom + names.write_csv(**options).encode())
+        file.write(pl.DataFrame([*map(_inert, part)]).write_csv(**options).encode())
+
+
+def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
+    with tempfile.TemporaryDirectory(".partial", f".{path.name[:100]}.", path.parent) as folder:
+        pieces = []
+        for part in parts:
+            pieces.append(Path(folder, f"{len(pieces)}.parquet"))
+            part.write_parquet(pieces[-1], compression="lz4")
+        scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
+        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
+
+
+def _write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
+    with Workbook(file, options | {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, row = book.add_worksheet(), 0
+        styles = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        formats = {kind: book.add_format({"num_format": style}) for kind, style in styles.items()}
+        # Even with the option above, a plain write takes {=...} for an array formula.
+        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+        for part in parts:
+            if row + len(part) > _EXCEL_ROWS or part.width > _EXCEL_COLUMNS:
+                raise ValueError(f"{path}: the table is too large for Excel; write CSV or Parquet")
+            if not row:
+                sheet.write_row(0, 0, part.columns, book.add_format({"bold": True}))
+                sheet.freeze_panes(1, 0)
+                for index, kind in enumerate(part.dtypes):
+                    sheet.set_column(index, index, 18, formats.get(kind.base_type()))  # type: ignore[arg-type]
+            for cells in zip(*(_excel_cells(column, path) for column in part), strict=True):
+                row += 1
+                for index, cell in enumerate(cells):
+                    sheet.write(
+                        row,
+                        index,
+                        cell,
+                        formats.get(part.dtypes[index].base_type())
+                        if hasattr(cell, "isoformat")
+                        else None,
+                    )  # type: ignore[arg-type]
+
+
+def _excel_cells(column: pl.Series, path: Path) -> list[Any]:
+    if column.dtype.is_float():
+        return column.fill_nan(None).to_list()
+    if column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
+        return column.to_list()
+    text = column if column.dtype == pl.String else as_text(column)
+    if (text.str.len_chars() > _EXCEL_CHARACTERS).any():
+        raise ValueError(
+            f"{path}: a cell of {column.name!r} is too long for Excel; write CSV or Parquet"
+        )
+    numbers = text.cast(pl.Float64, strict=False)
+    plain = (
+        text.str.contains(_PLAIN_NUMBER)
+        | (numbers.cast(pl.String) == text) & (text.str.len_bytes() < 17) & numbers.is_finite()
+    )
+    return [
+        number if is_plain else cell
+        for cell, number, is_plain in zip(text, numbers, plain, strict=True)
+    ]

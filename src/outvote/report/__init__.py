@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. Python places every mark; the templates only draw them."""

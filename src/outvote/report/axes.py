@@ -1,0 +1,72 @@
+"""From values to places in a drawing."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Axis:
+    """Covers some values, between two pixel positions. "asinh" is linear up to about `unit`."""
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        start: float,
+        end: float,
+        form: Literal["linear", "log", "asinh"] = "linear",
+        unit: float = 1,
+    ) -> None:
+        self.start, self.end, self._form, self._unit = start, end, form, unit
+        self.low, self.high = float(np.nanmin(values)), float(np.nanmax(values))
+        low, high = self._bend(np.array([self.low, self.high]))
+        self._range = (low, high) if high > low else (low - 1 - abs(low), high + 1 + abs(high))
+
+    def __call__(self, values: ArrayLike) -> Any:
+        (low, high), bent = self._range, self._bend(np.asarray(values, float))
+        share = (bent / 2 - low / 2) / (high / 2 - low / 2)
+        return (self.start + share * (self.end - self.start)).round(1).tolist()
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Round values that are not crowded, as places and labels."""
+        if self._form == "linear":
+            rough = max(self.high / 5 - self.low / 5, 1e-300)
+            power = 10.0 ** math.floor(math.log10(rough))
+            step = power * next(size for size in (1, 2, 5, 10) if size * power >= rough)
+            values = (
+                [step * math.ceil(self.low / step) + step * n for n in range(7)]
+                if self.high > self.low
+                else [self.low]
+            )
+        else:
+            first = math.floor(math.log10(self.low if self._form == "log" else self._unit / 2))
+            values = [m * 10.0**e for e in range(first, min(first + 300, 308)) for m in (1, 2, 5)]
+            values = [
+                *([0.0] if self._form == "asinh" else []),
+                *sorted(values, key=lambda v: f"{v:e}"[0] != "1"),
+            ]
+        kept: list[tuple[float, str]] = []
+        for value in (each for each in values if self.low <= each <= self.high):
+            if all(abs(self(value) - place) >= 28 for place, _ in kept):
+                kept.append(
+                    (self(value), f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}")
+                )
+        return kept
+
+    def _bend(self, values: np.ndarray) -> np.ndarray:
+        if self._form == "asinh":
+            return np.arcsinh(np.clip(values, -1e300, 1e300) / self._unit)
+        return np.log(np.maximum(values, 1e-300)) if self._form == "log" else values
+
+
+def bars(lefts: ArrayLike, width: float, tops: ArrayLike, base: float) -> str:
+    """An SVG path of upright bars."""
+    pairs = zip(np.asarray(lefts), np.asarray(tops), strict=True)
+    return "".join(f"M{x:.1f} {base}V{y:.1f}h{width:.1f}V{base}z" for x, y in pairs if y < base)
+
+
+def dots(xs: ArrayLike, ys: ArrayLike) -> str:
+    """An SVG path that shows as dots when its line has round ends."""
+    places = dict.fromkeys(zip(np.ravel(xs).tolist(), np.ravel(ys).tolist(), strict=True))
+    return "".join(f"M{x:g} {y:g}h0" for x, y in places)

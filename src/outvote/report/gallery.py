@@ -1,0 +1,54 @@
+"""The oddest images, each beside its nearest ordinary ones."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from outvote.auto.vector_model import VectorModel
+from outvote.io.findings import Findings
+from outvote.io.inputs import ImageSource
+
+SHOWN, _NEIGHBOURS, _SIDE = 36, 3, 128
+_PAPER, _INK = np.array([250, 247, 242]), np.array([196, 58, 29])
+
+
+def gallery(findings: Findings, source: ImageSource, model: VectorModel) -> list[dict[str, Any]]:
+    oddest, sample = findings.oddest.inputs[:SHOWN], findings.sample
+    scores = findings.scores[sample.positions]
+    ordinary = np.flatnonzero(scores <= np.quantile(scores, 0.8))
+    likeness = (
+        model.coordinates(oddest.vectors) @ model.coordinates(sample.inputs.vectors[ordinary]).T
+    )
+    errors = model.pixel_errors(oddest.vectors)
+    cards = []
+    for index, position in enumerate(findings.oddest.positions[:SHOWN].tolist()):
+        nearest = sample.positions[ordinary[np.argsort(-likeness[index])]]
+        cards.append(
+            {
+                "image": _address(source.thumbnail(position, _SIDE)),
+                "errors": None if errors is None else _address(_heat(errors[index])),
+                "nearest": [
+                    _address(source.thumbnail(at, _SIDE))
+                    for at in nearest[nearest != position][:_NEIGHBOURS].tolist()
+                ],
+            }
+        )
+    return cards
+
+
+def _heat(errors: np.ndarray) -> Image.Image:
+    strength = (errors / (errors.max() or 1))[..., None] ** 0.6
+    image = Image.fromarray((_PAPER + strength * (_INK - _PAPER)).astype(np.uint8))
+    return image.resize(
+        [round(side * _SIDE / max(image.size)) or 1 for side in image.size],
+        Image.Resampling.NEAREST,
+    )
+
+
+def _address(image: Image.Image) -> str:
+    image.info.clear()  # no comment or location from the original travels with the report
+    image.save(buffer := io.BytesIO(), "JPEG", quality=82)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,88 @@
+"""The charts of all rows: their scores, their map, and how far the members agree."""
+
+from typing import Any
+
+import numpy as np
+
+from outvote.detectors.covariance import principal_axes
+from outvote.io.findings import Findings
+from outvote.report.axes import Axis, bars, dots
+
+_BINS = 56
+_TOP_SHARE = 0.05
+_MOST_MEMBERS = 16
+
+
+def score_chart(findings: Findings) -> dict[str, Any]:
+    """A histogram with logarithmic heights, so that a single row shows."""
+    scores, threshold = findings.scores[~np.isnan(findings.scores)], findings.detector.threshold_
+    long_tail = threshold > 0 and scores.max() > 5 * threshold
+    x = Axis(
+        [scores.min(), scores.max(), threshold],
+        52,
+        508,
+        "asinh" if long_tail else "linear",
+        threshold or 1,
+    )
+    cut, width = x(threshold), (x.end - x.start) / _BINS
+    # Bins start at the cut-off, so that none holds both verdicts.
+    places = np.concatenate(
+        [
+            np.ceil((np.array(x(part)) - cut) / width)
+            for part in np.array_split(scores, 1 + len(scores) // 100_000)
+        ]
+    )
+    places = np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
+    bins, counts = np.unique(places, return_counts=True)
+    y = Axis([0.6, max(counts.max(), 10)], 262, 26, "log")
+    lefts, tops = cut + (bins - 1) * width + 0.5, np.array(y(counts))
+    usual, odd = (
+        bars(lefts[side], width - 1, tops[side], y.start) for side in (bins <= 0, bins > 0)
+    )
+    return {"x": x, "y": y, "cut": cut, "usual": usual, "odd": odd}
+
+
+def row_map(findings: Findings, shown: int) -> dict[str, Any]:
+    """The sample and the flagged rows on the two principal axes of the sample."""
+    sample = findings.detector.coordinates(findings.sample.inputs)
+    oddest = findings.detector.coordinates(findings.oddest.inputs[:shown])
+    centre = np.median(sample, axis=0)
+    axes = np.zeros((2, len(centre)))
+    found = principal_axes((sample - centre).clip(-4, 4), 2)[0]
+    axes[: len(found)] = found
+    points = (np.r_[sample, oddest] - centre) @ axes.T
+    unit = 3 * float(np.median(np.abs(points).max(axis=1))) or 1
+    xs, ys = (
+        Axis(points[:, 0], 12, 508, "asinh", unit)(points[:, 0]),
+        Axis(points[:, 1], 288, 12, "asinh", unit)(points[:, 1]),
+    )
+    flagged = (
+        findings.scores[np.r_[findings.sample.positions, findings.oddest.positions[:shown]]]
+        > findings.detector.threshold_
+    )
+    usual = np.flatnonzero(~flagged[: len(sample)])
+    odd = [
+        (rank, xs[at], ys[at])
+        for rank, at in enumerate(range(len(sample), len(xs)), 1)
+        if flagged[at]
+    ]
+    return {"usual": dots(np.take(xs, usual), np.take(ys, usual)), "odd": odd[::-1]}
+
+
+def agreement(findings: Findings, shown: int) -> dict[str, Any] | None:
+    """A member votes for a row that it puts among the oddest twentieth of the sample."""
+    sample = findings.detector.member_scores(findings.sample.inputs)
+    if len(sample) < 2:
+        return None
+    oddest = findings.detector.member_scores(findings.oddest.inputs[:shown])
+    votes = np.array([oddest[name] > np.quantile(sample[name], 1 - _TOP_SHARE) for name in sample])
+    judged = min(findings.flagged or 10, votes.shape[1])
+    shares = sorted(
+        zip(sample, votes[:, :judged].mean(axis=1).tolist(), strict=True), key=lambda pair: -pair[1]
+    )
+    return {
+        "members": shares[:_MOST_MEMBERS],
+        "total": len(votes),
+        "votes": votes.sum(axis=0).tolist(),
+        "judged": judged,
+    }

@@ -1,0 +1,1 @@
+"""How much a result depends on the hyperparameters: the sensitivity study of the ROBOD paper."""
