@@ -1,6 +1,9 @@
 """Data and detectors that several test files use."""
 
 import os
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +25,8 @@ QUICK = {
     "GANomaly": {"epochs": 2},
     "IndependentROBOD": {"epochs": 20, "decays": (1.5, 2), "depth": 2, "weight_decay": 0},
     "RandNet": {"n_members": 3, "epochs": 5, "pretrain_epochs": 1},
-    "RDA": {"rounds": 2, "epochs": 10},
-    "VanillaAE": {"epochs": 20},
+    "RDA": {"rounds": 2, "epochs": 10, "learning_rate": 0.01},
+    "VanillaAE": {"epochs": 20, "learning_rate": 0.01},
     "ROBOD": {"epochs": (10, 20)},
 }
 
@@ -62,3 +65,19 @@ def shared_table(name):
         pytest.skip(f"{name} is not here")
     with np.load(path) as arrays:
         return arrays["X"], arrays["y"].ravel()
+
+
+def rings(count, odd):
+    """Small grey images of rings, the last `odd` of them crosses."""
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[-12:12, -12:12]
+    images = []
+    for index in range(count):
+        u, v = x + rng.normal(0, 0.7), y + rng.normal(0, 0.7)
+        ring, cross = np.hypot(u, v) - rng.uniform(6, 8), np.minimum(abs(u), abs(v))
+        images.append(255 * np.exp(-((ring if index < count - odd else cross) ** 2) / 3))
+    return np.array(images).astype(np.uint8)
+
+
+def run_python(code, *arguments, **options):
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)

@@ -15,8 +15,8 @@ import outvote
 X = with_far_row(normal(150, 4))
 NEW = 1.5 * normal(70, 4, seed=1)
 
-# By definition these see a far row as no odder than a row in a gap or a small cluster.
-BLIND_TO_DISTANCE = {"OUTRES", "OutRank", "MultipleProclus", "DeepSVDD", "GANomaly"}
+# By definition these can take a far row for a cluster, an axis or a code of its own.
+BLIND_TO_DISTANCE = {"OUTRES", "OutRank", "MultipleProclus", "DeepSVDD", "GANomaly", "PCAResidual"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(DeepSVDD|RDA)'s scores")
 

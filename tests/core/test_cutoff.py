@@ -24,12 +24,12 @@ def test_share_by_hand(scores, share, flagged):
 
 
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=40), st.floats(0.01, 0.5))
-def test_no_other_threshold_comes_nearer_to_the_share(values, share):
-    scores, wanted = np.array(values, float), share * len(values)
-    flagged = (scores > share_threshold(scores, share)).sum()
-    for level in np.unique(scores)[:-1]:
-        assert 0 < flagged < len(scores)
-        assert abs(flagged - wanted) <= abs((scores > level).sum() - wanted)
+def test_as_many_are_flagged_as_the_share_and_the_ties_allow(values, share):
+    scores = np.array(values, float)
+    possible = [(scores > level).sum() for level in np.unique(scores)[:-1]]
+    within = [count for count in possible if count <= round(share * len(scores))]
+    expected = max(within) if within else min(possible, default=0)
+    assert (scores > share_threshold(scores, share)).sum() == expected
 
 
 def test_an_exponential_tail_gives_the_stated_false_alarms():

@@ -96,8 +96,8 @@ def textbook_loci(X, row, least):
 
 
 def test_loci_with_copies_and_new_rows():
-    X = normal(60, 2).round(1)[np.r_[:60, :10, :3]]
-    model, new = LOCI(min_neighbors=8).fit(X), 2 * normal(10, 2, seed=1)
+    X = (10 * normal(60, 2)).round()[np.r_[:60, :10, :3]]
+    model, new = LOCI(min_neighbors=8).fit(X), 20 * normal(10, 2, seed=1)
     assert_allclose(model.outlier_scores_, [textbook_loci(X, row, 8) for row in range(len(X))])
     added = [textbook_loci(np.vstack([X, row]), -1, 8) for row in new]
     assert_allclose(model.outlier_score(new), added)

@@ -54,8 +54,10 @@ def test_feature_bagging_draws_half_to_all_but_one_of_the_columns():
 
 
 def test_hics_finds_the_planted_subspaces():
-    model = outvote.HiCS(n_members=5).fit(oracle_table("subspace8d")[0])
-    assert {(0, 1), (2, 3, 4)} <= {tuple(member.columns) for member in model.members_}
+    model = outvote.HiCS().fit(oracle_table("subspace8d")[0])
+    found = [set(member.columns) for member in model.members_]
+    assert found[0] == {0, 1}
+    assert any({2, 3, 4} <= each for each in found)
 
 
 class FixedSlice:

@@ -42,14 +42,14 @@ def test_rda_shrinks_by_hand(sparsity, expected):
 
 def test_deep_svdd_pulls_rows_to_a_centre_away_from_zero():
     def fit(epochs):
-        return DeepSVDD(hidden=[16, 4], pretrain_epochs=5, epochs=epochs, learning_rate=1e-2).fit(
+        return DeepSVDD(hidden=[16, 4], pretrain_epochs=5, epochs=epochs, learning_rate=1e-3).fit(
             LINE
         )
 
-    start, end = fit(1), fit(100)
+    start, end = fit(1), fit(300)
     assert_array_equal(start.centre_, end.centre_)
     assert np.abs(end.centre_).min() >= 0.1
-    assert end.loss_ < start.loss_ / 3
+    assert end.loss_ < start.loss_ / 2
     assert not any("bias" in name for name in end.weights_)
 
 

@@ -18,7 +18,7 @@ def make(columns=9, depth=3, nested=True, rows=70, seed=0):
 
 
 def papers_errors(shape, parameters, x):
-    """The definition, with nothing shared or folded: masked layers at full width, depth by depth."""
+    """The definition, with nothing folded: masked layers at full width, depth by depth."""
     layers, widths, total = shape.unpack(parameters), torch.tensor(shape.widths), 0
 
     def layer(index, level, inputs):

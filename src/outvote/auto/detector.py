@@ -157,7 +157,7 @@ class Detector(BaseDetector):
     def _fit_model(
         self, X: Input, rng: np.random.Generator, kinds: Mapping[str, Kind], like: Any = None
     ) -> tuple[Model, np.ndarray]:
-        """The model and its scores of the rows that it learnt from: a bounded sample, for the jury."""
+        """The model, and its scores of the rows that it learnt from. The jury gets a sample."""
         rows = sample_rows(rng, len(X), int(np.clip(_SAMPLE_CELLS // X.width, 1000, _SAMPLE_ROWS)))
         seed = (
             draw_seeds(rng, 1)[0] if not isinstance(self.random_state, int) else self.random_state
@@ -197,7 +197,7 @@ class Detector(BaseDetector):
         copies: int = 1,
     ) -> list[Any]:
         """`function` of each slice of the rows, as the model reads them and as they are."""
-        schema = None
+        schema: Any = None
         if isinstance(X, Table) and not isinstance(model, VectorModel):
             X, schema = X.matched(model.schema)
 

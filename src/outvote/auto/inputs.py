@@ -66,7 +66,6 @@ def read_input(detector: Any, X: Any, model: Any) -> Table | Embedded:
     named = isinstance(X, Table) and isinstance(X.data, pl.DataFrame)
     if model is None:
         detector.n_features_in_ = X.width
-        vars(detector).pop("feature_names_in_", None)
         if named:
             detector.feature_names_in_ = np.array(X.data.columns, object)
     elif not named and X.width != detector.n_features_in_:

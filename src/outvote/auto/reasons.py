@@ -15,6 +15,7 @@ _SUSPECTS = 8  # features of a row that are tried for their effect on its score
 _MOST_REASONS = 3
 _MINOR = 0.25  # a reason weaker than this share of the first is left out
 _JOINT_BONUS = 0.15
+_CERTAIN = 15  # deviations past which one failure is no plainer than another
 _NOTABLE = 2.0  # deviations at which a cell is a reason by itself
 
 
@@ -48,7 +49,9 @@ def explain(
     suspects = _suspects(model, rows, raw_row)
     before = model.row_scores(rows)
     after = iter(model.row_scores(model.cells.evidence(_repaired(cells, suspects))))
-    names = [each.column for each in (*model.schema.numbers, *model.schema.categories)]
+    names = [each.column for each in model.schema.numbers] + [
+        c.column for c in model.schema.categories
+    ]
     reasons = []
     for own, score in zip(suspects, before, strict=True):
         drops = np.array([score - next(after) for _ in own])
@@ -89,7 +92,9 @@ def _suspects(
         words = Words(model.schema, model.cells.decimals, row.cells, raw_row(index))
         # When two numbers disagree, each fails alike. Blame the one that also fails other tests.
         support = np.bincount(targets, np.log1p(z), width)[targets] - np.log1p(z)
-        order = np.argsort(-(np.log1p(z) + _JOINT_BONUS * support * (z > 0)), kind="stable")
+        order = np.argsort(
+            -(np.log1p(z.clip(max=_CERTAIN)) + _JOINT_BONUS * support * (z > 0)), kind="stable"
+        )
         firsts = order[np.sort(np.unique(targets[order], return_index=True)[1])][:_SUSPECTS]
         suspects.append(
             [

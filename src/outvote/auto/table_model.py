@@ -23,7 +23,7 @@ _LOOKALIKE_CELLS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class TableModel(Record):
-    """A row's score is the jury's, or its worst cell's if that is higher. Both reach 1 at cut-off."""
+    """A row's score is the higher of the jury's and its worst cell's. Each has its cut-off at 1."""
 
     schema: Schema
     cells: CellModel
@@ -48,11 +48,11 @@ class TableModel(Record):
         jury, scale, votes = None, Scale(0.0, 1.0), np.zeros(len(worst))
         if numbers.size or flags.size:
             sizes = flags.shape[1], len(flagged_categories(schema))
-            jury = Jury("clean table" if clean else "table", *sizes, *draw_seeds(rng, 1), n_jobs)
+            jury = Jury("clean table" if clean else "table", *sizes, draw_seeds(rng, 1)[0], n_jobs)
             votes = jury.fit(np.c_[numbers, flags]).outlier_scores_
             imitate = partial(_score_lookalikes, jury, numbers, flags, rng)
             scale = Scale.fit(votes, find_cutoff(votes, imitate, numbers.shape[1], clean), clean)
-        model = cls(schema, cells, cells.limit(worst), jury, scale)
+        model = cls(schema, cells, cells.limit(worst, clean), jury, scale)
         return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
 
     def matrix(self, rows: Evidence) -> np.ndarray:
@@ -61,7 +61,7 @@ class TableModel(Record):
         ]
 
     def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
-        """A cell counts from two thirds of its limit. Past it, it levels off, so as not to bury the jury's finds."""
+        """From two thirds of the limit on. Past it they level off, so as not to bury the jury's."""
         ratio = deviations / self.cell_limit
         past = np.maximum(ratio, 1)
         return np.minimum(3 * ratio - 2, 1 + 0.6 * (1 - past**-2) + 0.05 * np.log(past))

@@ -15,7 +15,7 @@ from outvote.features.table.source import Table
 
 
 def wrap_for_table(method: BaseDetector, table: Table, aside: list[str]) -> Detector:
-    """Its scores stay its own. It kept no statistics of cells, so reasons compare with this table."""
+    """Its scores stay its own. It knows nothing of cells, so reasons compare with this table."""
     assert isinstance(table.data, pl.DataFrame)
     if getattr(method, "image_shape_", None):
         raise ValueError("this model was fitted on images, and cannot score a table")

@@ -227,7 +227,7 @@ def demo(
 
 def main() -> None:
     """Whatever the user can put right is reported in one line."""
-    warnings.formatwarning = lambda message, *_: f"outvote: warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_: f"outvote: warning: {message}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="outvote")

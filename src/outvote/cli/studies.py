@@ -72,7 +72,7 @@ def _read(
     frame: Any = source.frame if isinstance(source, ImageSource) else source.sample(0)[0].data
     with naming(source.name):
         known = choose_label(label, source, frame)
-        y = known and known.truth(frame[known.column])[0]
+        y: Any = known and known.truth(frame[known.column])[0]
         if isinstance(source, ImageSource):
             vectors = embed(
                 source.images, "pixels" if hasattr(detector, "learning_rate") else "auto"

@@ -44,7 +44,9 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
         if fitting or not self._is_plain(X):
             with np.errstate(over="ignore", invalid="ignore"):  # its test for infinity is a sum
                 X = validate_data(self, X, reset=fitting, dtype=np.float64, order="C")
-        return np.require(X, requirements="CW")  # numba would compile anew for read-only arrays
+        return np.require(
+            X, requirements=["C", "W"]
+        )  # numba would compile anew for read-only arrays
 
     def _is_plain(self, X: Any) -> bool:
         """Whether validation has nothing to say. Asking it costs more than scoring a row."""
@@ -61,7 +63,8 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what is usual in X and score its rows. `y` is ignored."""
         self._check_shared_parameters()
-        vars(self).pop("threshold_", None)  # a fit that fails must not pass for the earlier one
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # nothing of an earlier fit may pass for a part of this one
         X = self._prepare(X, fitting=True)
         with serial_blas():
             scores = self._fit(X)

@@ -4,15 +4,15 @@ import numpy as np
 
 
 def share_threshold(scores: np.ndarray, share: float) -> float:
-    """Flag the given share of the scores, or as near to it as their ties allow.
+    """Flag the given share of the scores, or fewer where the cut would split tied rows.
 
-    Tied rows share a verdict. Any share above zero flags something, unless all rows tie.
+    Any share above zero flags at least the highest score, unless all rows tie.
     """
     levels, counts = np.unique(scores, return_counts=True)
     if share == 0 or len(levels) == 1:
         return float(levels[-1])
     above = len(scores) - np.cumsum(counts[:-1])
-    last = np.argmin(np.abs(above - share * len(scores)))
+    last = min(int((above > round(share * len(scores))).sum()), len(above) - 1)
     middle = levels[last] / 2 + levels[last + 1] / 2
     return float(middle if middle < levels[last + 1] else levels[last])
 

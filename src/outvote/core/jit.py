@@ -12,6 +12,7 @@ import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Helper = Callable[..., Any]  # inside kernels, numbers of any width convert freely
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -24,21 +25,21 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def helper(function: Function) -> Function:
+def helper(function: Helper) -> Helper:
     """Compile a function that only kernels call. It is cached as a part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-def inline(function: Function) -> Function:
+def inline(function: Helper) -> Helper:
     """A helper that dissolves into its caller, so that its vectors stay in registers."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    return numba.njit(**options)(function)
 
 
-def reordering(function: Function) -> Function:
+def reordering(function: Helper) -> Helper:
     """A helper whose sums may be reordered, so that its plain loops become vector code."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "fastmath": {"reassoc", "contract", "nsz"}}
-    return cast(Function, numba.njit(**options)(function))
+    return numba.njit(**options)(function)
 
 
 class _CompileNotice(event.Listener):

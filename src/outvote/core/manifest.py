@@ -42,7 +42,11 @@ def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
                 f"a model file holds only outvote's own parts, and {value!r} is not one; "
                 "use pickle or joblib for this model"
             )
-        names = [each.name for each in fields(value)] if isinstance(value, Record) else vars(value)
+        names = (
+            [each.name for each in fields(value)]
+            if isinstance(value, Record)
+            else sorted(vars(value))
+        )
         state = {name: node(getattr(value, name)) for name in names if not name.startswith("_")}
         return {"class": type(value).__name__, "state": state}
 

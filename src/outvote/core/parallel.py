@@ -1,4 +1,4 @@
-"""The thread pool: serial kernels from Python threads, which is safe to nest, fork and interrupt."""
+"""The thread pool: serial kernels from Python threads, safe to nest, fork and interrupt."""
 
 import os
 import threading

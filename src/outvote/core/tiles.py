@@ -39,7 +39,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 def to_tiles(X: np.ndarray) -> np.ndarray:
     """The rows of X in float32 tiles, with the last tile filled up by zeros."""
     tiles = aligned_zeros(-(-len(X) // TILE), X.shape[1], TILE)
-    _fill_tiles(np.require(X, np.float32, "CW"), np.arange(len(X), dtype=np.int32), tiles)
+    _fill_tiles(np.require(X, np.float32, ["C", "W"]), np.arange(len(X), dtype=np.int32), tiles)
     return tiles
 
 

@@ -80,7 +80,7 @@ def _rare_shares(X: np.ndarray, normal: np.ndarray, shares: np.ndarray) -> None:
     width = X.shape[1]
     apart = min(width - 1, 1)  # a lone column pairs with itself
     for row, codes in enumerate(X):
-        covered = 0
+        covered = np.int64(0)
         for first in range(width):
             bits, others = normal[first, first + apart :], codes[first + apart :]
             for second in range(len(others)):

@@ -105,6 +105,10 @@ class PCAResidual(_AlongAxes):
         self.contamination = contamination
         self.n_jobs = n_jobs
 
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.nan_to_num(super()._score(X) * self.scaling_.spread[0])
+
     def residuals(self, X: Any) -> np.ndarray:
         """What the plane leaves unexplained in each cell, in the units of X."""
         centred = self.scaling_.apply(self._prepare(X, fitting=False))

@@ -82,7 +82,6 @@ class IndependentEnsemble(Ensemble):
         ]
         combiner = make_combiner(self.combiner)
         fitted = self._fit_recipes(recipes, X, self.normaliser, rng)
-        vars(self).pop("oob_scores_", None)
         if self.oob_score:
             self.oob_scores_ = _out_of_bag(fitted, combiner)
         return fitted

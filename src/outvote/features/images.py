@@ -14,6 +14,7 @@ from outvote.core.record import Record
 from outvote.features.pixels import check_images
 
 Shape = tuple[int, int, int]  # height, width, and 1 or 3 channels
+Levels = tuple[str, float, float]  # a type of pixel, and its values for black and white
 DEFAULT_NETWORK = "facebook/dinov2-small"
 _SMALL_SIDE = 64  # grey images up to this size are compared by their pixels
 _PIXEL_SIDE = 32
@@ -52,17 +53,19 @@ def white_level(highest: float, is_float: bool) -> float:
 class ImageArray(Images):
     """An array of (rows, height, width, optional channels).
 
-    `black` and `white` are fixed in training, so that no image's batch can change its reading.
+    The `levels` of training hold for later arrays of that type, so that no image's
+    batch can change its reading.
     """
 
-    def __init__(self, X: Any, levels: tuple[float, float] | None = None) -> None:
+    def __init__(self, X: Any, levels: Levels | None = None) -> None:
         self._images = images = check_images(X)
-        if levels is None and images.dtype != np.uint8:
-            levels = (
-                min(float(images.min()), 0),
-                white_level(float(images.max()), images.dtype.kind == "f"),
-            )
-        self.levels = (0.0, 255.0) if images.dtype == np.uint8 or levels is None else levels
+        kind = "float" if images.dtype.kind == "f" else images.dtype.name
+        if kind == "uint8":
+            levels = kind, 0.0, 255.0
+        elif levels is None or levels[0] != kind:
+            white = white_level(float(images.max()), kind == "float")
+            levels = kind, min(float(images.min()), 0), white
+        self.levels = levels
 
     def __len__(self) -> int:
         return len(self._images)
@@ -76,7 +79,7 @@ class ImageArray(Images):
         return some.shape[1], some.shape[2], 1 if grey else 3
 
     def batches(self, shape: Shape) -> Iterator[np.ndarray]:
-        black, white = self.levels
+        _, black, white = self.levels
         for start in range(0, len(self), 256):
             batch = self._images[start : start + 256]
             if batch.dtype != np.uint8:
@@ -98,7 +101,7 @@ class Embedder(Record):
 
     shape: Shape
     network: str | None = None
-    levels: tuple[float, float] | None = None  # black and white, if trained on an array
+    levels: Levels | None = None  # if trained on an array
 
     def __post_init__(self) -> None:
         if len(self.shape) != 3 or not all(1 <= size <= 1024 for size in self.shape):

@@ -59,7 +59,7 @@ class Scaling(Record):
         return cls(centre, np.full(len(centre), np.ldexp(0.5, max(np.frexp(typical)[1], -1000))))
 
     def apply(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        X = np.require(X, np.float64, "CW")
+        X = np.require(X, np.float64, ["C", "W"])
         if X.shape[1:] != self.centre.shape:
             raise ValueError(f"expected rows of {len(self.centre)} values; got shape {X.shape}")
         scaled: np.ndarray = np.empty(X.shape, dtype)

@@ -57,7 +57,8 @@ class Findings:
         if not self.flagged:
             return f"no outliers in {total}"
         share = self.flagged / self.scored
-        return f"{self.flagged:,} outlier{'s' * (self.flagged > 1)} in {total} ({share:.{1 if share >= 0.001 else 3}%})"
+        percent = f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
+        return f"{self.flagged:,} outlier{'s' * (self.flagged > 1)} in {total} ({percent})"
 
     def naming_columns(self) -> list[str]:
         """A column that tells the rows apart, if there is one."""

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from outvote.features.table.frames import plain_name
 from outvote.features.table.schema import MAX_COLUMNS
 
 HEAD_ROWS = 100
@@ -30,7 +32,7 @@ def is_number(cell: str | None) -> bool:
 
 
 def find_layout(head: Sequence[Row]) -> Layout:
-    """From the first rows. The header is the first that is more than half as full as the fullest."""
+    """The header is the first row that is more than half as full as the fullest."""
     used = [index for index, row in enumerate(head) if _filled(row)]
     if not used:
         raise ValueError("it is empty")
@@ -77,7 +79,7 @@ def _unique_names(header: Row) -> list[str]:
     names: dict[str, None] = {}
     copies: Counter[str] = Counter()
     for index, cell in enumerate(header):
-        name = stem = (cell or "").strip() or f"unnamed_{index + 1}"
+        name = stem = plain_name((cell or "").strip()) or f"unnamed_{index + 1}"
         while name in names:
             copies[stem] += 1
             name = f"{stem}_{copies[stem] + 1}"
@@ -95,6 +97,4 @@ def without_filler(frame: pl.DataFrame) -> pl.DataFrame:
     empty = cells.select(pl.all_horizontal(pl.all() == "")).to_series()
     header = cells.select(pl.all_horizontal(pl.nth(i) == n for i, n in enumerate(frame.columns)))
     filler = suspects.filter(empty | header.to_series())
-    return frame.filter(
-        ~pl.int_range(len(frame), dtype=filler.dtype, eager=True).is_in(filler.implode())
-    )
+    return frame.filter(~np.isin(np.arange(len(frame)), filler))

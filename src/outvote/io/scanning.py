@@ -32,7 +32,7 @@ _MOST_HELD_CELLS = 5_000_000
 def score_files(
     detector: Detector, source: str | os.PathLike[str], output: str | os.PathLike[str] | None = None
 ) -> np.ndarray:
-    """Score a file, a folder or a glob of any size, as `outvote score` does, and return the scores."""
+    """The scores of a file, a folder or a glob of any size. It works as `outvote score` does."""
     target = None if output is None else Path(output)
     with open_input(os.fspath(source)) as opened:
         if target:
@@ -61,8 +61,7 @@ def examine(
     """Score every row, and explain the oddest. With `fit`, learn from the input first."""
     if isinstance(source, ImageSource):
         return _examine_images(source, detector, fit, label)
-    seed = detector.random_state if isinstance(detector.random_state, int) else 0
-    table, total = source.sample(seed)
+    table, total = source.sample(detector.random_state if fit else 0)
     assert isinstance(table.data, pl.DataFrame)
     with naming(source.name):
         known = choose_label(label, source, table.data)
@@ -116,7 +115,7 @@ def keep_out_of_features(detector: Detector, columns: list[str], label: Label | 
 
 
 class _Collector:
-    """Gathers all scores and labels, and keeps the cells of only the oddest rows and of a sample."""
+    """Gathers all scores and labels, but the cells of only the oddest rows and of a sample."""
 
     def __init__(self, total: int, label: Label | None, width: int) -> None:
         self.scores, self.labels, self._label = np.empty(total), list[pl.Series](), label

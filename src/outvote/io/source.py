@@ -14,6 +14,8 @@ import numpy as np
 import polars as pl
 
 from outvote.core.progress import progress
+from outvote.core.seeds import Seed, generator
+from outvote.features.table.frames import with_plain_names
 from outvote.features.table.schema import match_names
 from outvote.features.table.source import Table, count_values
 from outvote.io.delimited import DelimitedFile
@@ -40,7 +42,7 @@ def format_suffix(path: Path) -> str:
 
 
 def list_files(pattern: str | Path) -> list[Path]:
-    """One file, a folder's files at any depth, or a glob's. Hidden and _marker files are left out."""
+    """One file, a folder's files at any depth, or a glob's. Hidden files are left out."""
     path = Path(pattern)
     if path.is_dir():
         found = [each for each in path.rglob("*") if each.is_file()]
@@ -94,10 +96,10 @@ class TableSource:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, cells, columns = [], 0, None
+        kept, cells, columns = list[pl.DataFrame](), 0, None
         for file in self.files:
             with naming(file.path if len(self.files) > 1 else self.name):
-                for part in filter(len, file.parts()):
+                for part in map(with_plain_names, filter(len, file.parts())):
                     part = part.with_columns(**self._partition_values(file.path, part))
                     columns = columns or part.columns
                     part = _aligned(part, columns)
@@ -110,9 +112,9 @@ class TableSource:
             raise ValueError(f"{self.name} changed while it was being read")
         self._kept = [pl.concat(kept, how="vertical_relaxed")] if kept else None
 
-    def sample(self, seed: int) -> tuple[Table, int]:
+    def sample(self, seed: Seed) -> tuple[Table, int]:
         """All rows if they are few, else a uniform sample of them; and the number of rows."""
-        rng, total = np.random.default_rng(seed), 0
+        rng, total = generator(seed), 0
         held, keys = list[pl.DataFrame](), np.empty(0)
         bar = 1.0  # a row stays in the sample while its random key is among the lowest
         with progress("Reading", None) as advance:

@@ -89,7 +89,7 @@ def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: CsvStyle) -> Non
 
 def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
     with tempfile.TemporaryDirectory(".partial", f".{path.name[:100]}.", path.parent) as folder:
-        pieces = []
+        pieces: list[Path] = []
         for part in parts:
             pieces.append(Path(folder, f"{len(pieces)}.parquet"))
             part.write_parquet(pieces[-1], compression="lz4")
@@ -114,7 +114,7 @@ def _write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> N
                 sheet.write_row(0, 0, part.columns, book.add_format({"bold": True}))
                 sheet.freeze_panes(1, 0)
                 for index, kind in enumerate(part.dtypes):
-                    sheet.set_column(index, index, 18, formats.get(kind.base_type()))  # type: ignore[arg-type]
+                    sheet.set_column(index, index, 18, formats.get(kind.base_type()))
             for cells in zip(*(_excel_cells(column, path) for column in part), strict=True):
                 row += 1
                 for index, cell in enumerate(cells):
@@ -125,7 +125,7 @@ def _write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> N
                         formats.get(part.dtypes[index].base_type())
                         if hasattr(cell, "isoformat")
                         else None,
-                    )  # type: ignore[arg-type]
+                    )
 
 
 def _excel_cells(column: pl.Series, path: Path) -> list[Any]:

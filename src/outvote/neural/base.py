@@ -18,6 +18,8 @@ class NeuralDetector(BaseDetector):
     all pixels.
     """
 
+    image_shape_: Any  # height, width and channels; None for a table
+
     def _prepare(self, X: Any, *, fitting: bool) -> np.ndarray:
         images = check_images(X) if is_image_array(X) else None
         shape = None if images is None else images.shape[1:]

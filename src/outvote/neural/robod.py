@@ -115,11 +115,10 @@ class ROBOD(NeuralDetector):
         seen, rows = None, [np.arange(len(X))[None]] * len(grid)
         if share < 1:
             seen = _member_samples(len(X), share, (len(grid), self.shapes_[0].members), rng)
-            rows = [np.nonzero(run)[1].astype(np.int32).reshape(len(run), -1) for run in seen]
+            rows = [np.nonzero(run)[1].reshape(len(run), -1) for run in seen]
         parts = zip(grid, rows, draw_seeds(rng, len(grid)), strict=True)
         runs = [Run(*point, own_rows, seed) for point, own_rows, seed in parts]
         self.networks_ = train_runs(X, runs, plan.batch_size, plan.steps, self.device, self.n_jobs)
-        vars(self).pop("oob_scores_", None)
         if seen is None:
             return None
         scores, self.oob_scores_ = self._scores_with_oob(X, seen)

@@ -44,9 +44,7 @@ def write_report(findings: Findings, ids: list[str], path: Path) -> None:
         map=row_map(findings, shown),
         agreement=agreement(findings, max(shown, len(cards))),
         treatments=findings.detector.columns_[:_MOST_LISTED],
-        unreadable=[
-            (findings.source.frame.item(at, 0), why) for at, why in findings.problems.items()
-        ][:_MOST_LISTED],  # type: ignore[union-attr]
+        unreadable=[(Path(path).name, why) for path, why in findings.unreadable()[:_MOST_LISTED]],
     )
 
 

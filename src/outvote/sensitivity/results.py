@@ -33,7 +33,7 @@ class Study:
         return self._auroc(self.scores)
 
     def hyper_ensemble_scores(self) -> np.ndarray:
-        """The mean over the grid, for each seed. As in the paper, scores are averaged as they are."""
+        """For each seed, the mean over the grid. As in the paper, scores are not normalised."""
         return self.scores.mean(axis=0)
 
     def auroc_by_size(self) -> list[dict[str, float]]:
@@ -50,7 +50,7 @@ class Study:
         return curve
 
     def top_agreement(self) -> np.ndarray:
-        """For each configuration, the share of its top rows that another one also has at the top."""
+        """For each configuration, the share of its top rows that another also has at the top."""
         top, count = self._is_top.astype(float), len(self.configs)
         shared = (top * (top.sum(axis=0) - top)).sum(axis=2) / top.sum(axis=2) / max(count - 1, 1)
         return shared.mean(axis=1) if count > 1 else np.ones(1)

@@ -110,7 +110,7 @@ class NumberInGroup(CellTest):
 
 
 def _unexplained(rows: Evidence, codes: np.ndarray) -> np.ndarray:
-    """The share of each number's variance that its group means leave, with a toll for each group."""
+    """The share of each number's variance that group means leave, with a toll for each group."""
     codes = np.where(np.bincount(codes)[codes] >= _SMALLEST_GROUP, codes, codes.max() + 1)
     members = sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
     usable = (rows.extremes < 5) & ~np.isnan(rows.shaped)

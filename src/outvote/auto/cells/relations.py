@@ -1,7 +1,7 @@
 """Numbers that disagree with the rest of their row."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -38,10 +38,11 @@ class Relations(CellTest):
     shaping: Shaping  # of the block
     indicators: np.ndarray  # (grouping, code or feature; indicator)
     scaling: Scaling  # of the block and the indicators together
+    rounding: np.ndarray  # half of the step that each number of the block is written in
     places: np.ndarray  # each check's target within the block
     slopes: np.ndarray  # (check, predictor)
     partners: np.ndarray  # the same: partial correlations, by which a reason names the others
-    rounding: np.ndarray  # half of the step that each number of the block is written in
+    leeway: np.ndarray  # how much of what rounding could explain is excused
     tails: Tails
 
     @classmethod
@@ -72,29 +73,17 @@ class Relations(CellTest):
         stretch = _stretch(shaping, filled[:, places], places) * scaling.spread[places]
         tails = Tails.fit(sorted_columns(residuals.astype(float)), _LEAST_SPREAD)
         shared = numbers, shaping, indicators, scaling
-        test = cls(
-            numbers[places],
-            *shared,
-            places,
-            slopes,
-            partial[places],
-            np.nan_to_num(steps) / 2,
-            tails,
-        )
+        checks: Any = places, slopes, partial[places], np.ones(len(places)), tails
+        test = cls(numbers[places], *shared, np.nan_to_num(steps) / 2, *checks)
+        # A count is written in coarse steps but is not rounded, which small residuals give away.
+        used = np.abs(residuals - tails.centre) / np.maximum(test._slack(scaled), 1e-30)
+        test = replace(test, leeway=np.minimum(1.5 * np.quantile(used, 0.9, axis=0), 1))
         return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))
 
     def only(self, checks: np.ndarray) -> Self:
         tails = Tails(*(part[..., checks] for part in vars(self.tails).values()))
-        shared = self.numbers, self.shaping, self.indicators, self.scaling
-        return type(self)(
-            self.targets[checks],
-            *shared,
-            self.places[checks],
-            self.slopes[checks],
-            self.partners[checks],
-            self.rounding,
-            tails,
-        )
+        names = "targets", "places", "slopes", "partners", "leeway"
+        return replace(self, tails=tails, **{name: getattr(self, name)[checks] for name in names})
 
     def expected(self, rows: Evidence) -> np.ndarray:
         """Each check's prediction, in the user's units."""
@@ -105,7 +94,7 @@ class Relations(CellTest):
     def deviations(self, rows: Evidence) -> np.ndarray:
         scaled = self._scaled(rows)
         gaps = scaled[:, self.places] - self._predict(scaled) - self.tails.centre
-        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self._slack(scaled), 0)
+        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self.leeway * self._slack(scaled), 0)
         z = self.tails.deviations(gaps + self.tails.centre)
         unusable = np.isnan(scaled)
         unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD

@@ -130,7 +130,7 @@ def _loci(
             changes[close, 3] += copies
             _count_more(changes, close, new, count, copies)
             count += copies
-            theirs, step, joins = 0, np.uint32(entry), new
+            theirs, step, joins = np.int64(0), np.uint32(entry), new
             for other in range(k):
                 distance = table_distances[neighbour, other]
                 if distance > inner[radii - 1]:
@@ -140,7 +140,7 @@ def _loci(
                     step = np.uint32(step + 1)
                 if joins and step >= close:
                     _count_more(changes, close, copies, theirs, joins)
-                    theirs, joins = theirs + 1, 0
+                    theirs, joins = theirs + 1, np.int64(0)
                 more = counts[np.uint32(table_indices[neighbour, other])]
                 _count_more(changes, step, copies, theirs, more)
                 theirs += more

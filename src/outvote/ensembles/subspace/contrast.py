@@ -86,7 +86,9 @@ def _slice_statistics(
 
 
 @helper
-def _slice(ranks: np.ndarray, test: int, starts: np.ndarray, block: int, inside: np.ndarray) -> int:
+def _slice(
+    ranks: np.ndarray, test: int, starts: np.ndarray, block: int, inside: np.ndarray
+) -> np.int32:
     for place in range(len(inside)):
         inside[place] = 1
     for other in range(len(ranks)):

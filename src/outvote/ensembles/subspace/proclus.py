@@ -163,7 +163,7 @@ def _sum_gaps(
 
 
 @reordering
-def _sum_gap(values: np.ndarray, centre: float, members: np.ndarray) -> float:
+def _sum_gap(values: np.ndarray, centre: float, members: np.ndarray) -> np.float32:
     total = np.float32(0)
     for row in range(len(values)):
         total += abs(values[row] - centre) * np.float32(members[row])

@@ -11,7 +11,23 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "columns") or hasattr(X, "__arrow_c_stream__")
 
 
+def plain_name(name: str) -> str:
+    """polars takes `*` and `^...$` for patterns. With a space added, they are only names."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
+def with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
+    if (names := [*map(plain_name, frame.columns)]) != frame.columns:
+        frame = frame.clone()
+        frame.columns = names
+    return frame
+
+
 def to_frame(X: Any) -> pl.DataFrame:
+    return with_plain_names(_convert(X))
+
+
+def _convert(X: Any) -> pl.DataFrame:
     if isinstance(X, pl.LazyFrame):
         return X.collect()
     if isinstance(X, pl.DataFrame):
@@ -20,7 +36,7 @@ def to_frame(X: Any) -> pl.DataFrame:
         return pl.DataFrame(X)
     if X.ndim == 1:
         X = X.to_frame()
-    names = [str(name) for name in X.columns]
+    names = [plain_name(str(name)) for name in X.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"more than one column is named {repeated[0]!r}")
     return pl.DataFrame([_from_pandas(name, X.iloc[:, i]) for i, name in enumerate(names)])

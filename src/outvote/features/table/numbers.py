@@ -70,7 +70,7 @@ def find_decimal(columns: Iterable[pl.Series], otherwise: Decimal | None) -> Dec
         text = _bare(column).drop_nulls()
         point, comma = (text.str.contains(_pattern(mark)) for mark in (".", ","))
         if 2 * (point | comma).sum() > len(text):
-            votes["."] += int((point & ~comma).sum() - sure.sum())
+            votes["."] += int((point & ~comma).sum()) - int(sure.sum())
             votes[","] += int((comma & ~point).sum())
             doubtful.append(text)
     if votes["."] != votes[","]:

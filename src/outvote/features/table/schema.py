@@ -153,16 +153,16 @@ class Schema(Record):
             else:
                 values[:] = _known(times[number.column]) - _known(times[number.since])
         codes = np.empty((len(self.categories), len(frame)), np.int32)
-        for values, category in zip(codes, self.categories, strict=True):
+        for own, category in zip(codes, self.categories, strict=True):
             if category.role == "value":
-                values[:] = category.encode(found[category.column])
+                own[:] = category.encode(found[category.column])
             else:
-                values[:] = _time_codes(times[category.column], category.role)
+                own[:] = _time_codes(times[category.column], category.role)
         return Cells(np.ascontiguousarray(numbers.T), np.ascontiguousarray(codes.T))
 
 
 def match_names(wanted: Mapping[str, object] | list[str], present: list[str]) -> list[str]:
-    """Each wanted column's name in the table: the same, or else the same but for case and spaces."""
+    """Each wanted column's name in the table: the same, or the same but for case and spaces."""
     exact, loose = set(present), dict[str, list[str]]()
     for name in present if not exact.issuperset(wanted) else []:
         loose.setdefault(name.strip().casefold(), []).append(name)

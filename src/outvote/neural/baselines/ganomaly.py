@@ -72,7 +72,7 @@ class GANomaly(NeuralDetector):
 
         for name in ("adversarial_weight", "context_weight", "encoder_weight", "learning_rate"):
             check_number(name, getattr(self, name))
-        losses = []
+        losses: list[float] = []
 
         def update(x: Any, epoch: int) -> None:
             code = generator[0](x)

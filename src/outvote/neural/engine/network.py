@@ -279,8 +279,8 @@ def add_errors(
 ) -> None:
     """Add each member's squared error over all depths to `errors`, laid out (member, row).
 
-    `order` counts up to the size of a batch. Unless it is empty, `cells` is laid out (output or squared error, row, column), and gets the
-    sums of both over members and depths.
+    `order` counts up to the size of a batch. Unless it is empty, `cells` is laid out (output or
+    squared error, row, column), and gets the sums of both over members and depths.
     """
     width, batch = X.shape[1], len(order)
     for number in range(len(space.widths)):

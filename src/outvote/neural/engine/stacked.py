@@ -60,8 +60,9 @@ class StackedStep:
         self._drops = any(setting.dropout for setting in settings)
         columns = torch.tensor(settings, dtype=torch.float32, device=device).T[..., None]
         self._rate, self._dropout, self._decay, self._loss_weight = columns
-        self.state = torch.zeros((4, *parameters.shape), device=device)
-        self.state[0] = torch.from_numpy(parameters)
+        # The parameters, their gradient and Adam's two moments, each laid out (network, parameter).
+        self.state = [torch.tensor(parameters, device=device)]
+        self.state += [torch.zeros_like(self.state[0]) for _ in range(3)]
         self._steps_done = torch.zeros((), device=device)
         # Leaves that alias the flat state, so that autograd and Adam copy nothing.
         self._layers = [Layer(*map(Tensor.detach, each)) for each in shape.unpack(self.state[0])]
@@ -103,7 +104,7 @@ class StackedStep:
             with torch.autocast(self._device.type, torch.bfloat16, self._bfloat16, False):
                 error = member_error(shape, self._layers, member, x, self._drop)
             (error * self._row_weights * self._loss_weight / shape.members).sum().backward()
-        weights, gradient, means, squares = self.state[..., : shape.learnt]
+        weights, gradient, means, squares = (each[:, : shape.learnt] for each in self.state)
         t = self._steps_done.add_(1)
         gradient = gradient + self._decay * weights
         means.lerp_(gradient, 1 - BETA1)
@@ -113,7 +114,7 @@ class StackedStep:
 
     def _captured(self) -> Callable[[], None]:
         """Capturing needs a few steps on a side stream first. Their effect is undone."""
-        state, steps_done = self.state.clone(), self._steps_done.clone()
+        saved = [(each, each.clone()) for each in (*self.state, self._steps_done)]
         with torch.cuda.device(self._device):
             stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
             stream.wait_stream(torch.cuda.current_stream())
@@ -124,6 +125,6 @@ class StackedStep:
             graph.register_generator_state(self._generator)
             with torch.cuda.graph(graph, stream=stream):
                 self._step()
-        self.state.copy_(state)
-        self._steps_done.copy_(steps_done)
+        for tensor, value in saved:
+            tensor.copy_(value)
         return graph.replay

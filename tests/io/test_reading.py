@@ -1,0 +1,177 @@
+import bz2
+import gzip
+import lzma
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from numpy.testing import assert_allclose
+
+from outvote import Detector
+from outvote.cli.demo import orders
+from outvote.io import source, text
+from outvote.io.inputs import open_input
+from outvote.io.options import ReadOptions
+
+TABLE = orders(300, "2026-03", 0).with_columns(pl.col("department").replace("garden", "café"))
+CSV = TABLE.write_csv()
+GERMAN = TABLE.write_csv(separator=";", decimal_comma=True)
+
+
+def read(path, **options):
+    with open_input(path, ReadOptions(**options)) as opened:
+        return opened.sample(0)[0].data, opened.notes
+
+
+def read_text(tmp_path, content, name="table.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read(tmp_path / name)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return Detector().fit(TABLE).outlier_scores_
+
+
+def dated(spelling):
+    return TABLE.with_columns(pl.col("placed").str.to_datetime().dt.strftime(spelling)).write_csv()
+
+
+VARIANTS = {
+    "plain.csv": CSV,
+    "tabs.tsv": TABLE.write_csv(separator="\t"),
+    "pipes.txt": TABLE.write_csv(separator="|"),
+    "german.csv": GERMAN,
+    "hint.csv": "sep=;\n" + GERMAN,
+    "quoted.csv": TABLE.write_csv(quote_style="always", decimal_comma=True),
+    "spaced.csv": CSV.replace(",", ", "),
+    "windows.CSV": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac.csv": CSV.replace("\n", "\r"),
+    "bom.csv": CSV.encode("utf-8-sig"),
+    "unicode.txt": TABLE.write_csv(separator="\t").encode("utf-16"),
+    "title.csv": "Orders, March\n\nExported by the shop,,,,,,,,,,\n" + CSV,
+    "empty rows.csv": CSV.replace("\n2603-0005", "\n\n,,,,,,,,,,\n2603-0005") + "\n\n",
+    "joined.csv": CSV.replace("\n2603-00100", "\n" + CSV.partition("\n")[0] + "\n2603-00100"),
+    "trailing commas.csv": CSV.replace("\n", ",\n"),
+    "short rows.csv": CSV.replace(",\n", "\n"),
+    "na.csv": TABLE.write_csv(null_value="N/A"),
+    "upper.csv": CSV.upper(),
+    "american.csv": dated("%m/%d/%Y %I:%M %p"),
+    "named months.csv": dated("%d %b %Y %H:%M"),
+    "table.csv.gz": gzip.compress(CSV.encode()),
+    "table.csv.bz2": bz2.compress(CSV.encode()),
+    "table.csv.xz": lzma.compress(CSV.encode()),
+    "table.jsonl": TABLE.write_ndjson(),
+    "table.json": TABLE.write_json(),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_file_as_people_save_it_scores_like_the_clean_one(name, tmp_path, expected):
+    frame, _ = read_text(tmp_path, VARIANTS[name], name)
+    assert_allclose(Detector().fit(frame).outlier_scores_, expected)
+
+
+def test_parquet_zip_and_excel(tmp_path, expected):
+    typed = TABLE.with_columns(pl.col("placed").str.to_datetime())
+    typed.write_parquet(tmp_path / "a[1].parquet")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", CSV)
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet("About").write(0, 0, "Read me")
+        typed.write_excel(book, "Orders", position="B4")
+        book.get_worksheet_by_name("Orders").write(1, 1, "March")
+    for name in ("a[1].parquet", "a.zip", "a.xlsx"):
+        assert_allclose(Detector().fit(read(tmp_path / name)[0]).outlier_scores_, expected)
+    with pytest.raises(ValueError, match="no sheet 'May'; there are 'About', 'Orders'"):
+        read(tmp_path / "a.xlsx", sheet="May")
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "rows"),
+    [
+        ('a,b\n5" pipe,"x,\ny"\n', ["a", "b"], [('5" pipe', "x,\ny")]),
+        ("1.5,2\n3,4\n", ["x0", "x1"], [("1.5", "2"), ("3", "4")]),
+        ("name,2019,2020\nx,3,4\n", ["name", "2019", "2020"], [("x", "3", "4")]),
+        (",a,a\n0,1,2\n", ["unnamed_1", "a", "a_2"], [("0", "1", "2")]),
+        ("price\n1,5\n2\n", ["price"], [("1,5",), ("2",)]),
+        ("a b\n1  2\n 3 4\n", ["a", "b"], [("1", "2"), ("3", "4")]),
+        ("^a.*$,*\n1,2\n", ["^a.*$ ", "* "], [("1", "2")]),
+    ],
+)
+def test_layouts(tmp_path, content, columns, rows):
+    frame, _ = read_text(tmp_path, content)
+    assert (frame.columns, frame.rows()) == (columns, rows)
+
+
+def test_whatever_is_skipped_is_said(tmp_path):
+    assert read_text(tmp_path, "Title\na,b,c\n1,2,3\n\n,,\n4,5,6\n")[1] == [
+        "skipped 1 title row above the table",
+        "skipped 2 empty or repeated header rows",
+    ]
+
+
+def test_a_quoted_cell_may_span_two_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK", 16)
+    table = pl.DataFrame(
+        {"a": [f"one\ntwo {i}\nthree" if i % 3 else "plain" for i in range(50)], "b": "x"}
+    )
+    assert read_text(tmp_path, table.write_csv())[0].equals(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "it is empty"),
+        ("a.csv", "a,b\n", "it has no rows"),
+        ("a.csv", "a,b\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells under a header of 2"),
+        ("a.csv", 'a,b\n1,2\n3,"4\n5,6\n', "line 3 has a quote that is not closed"),
+        ("a.csv", bytes(range(256)) * 9, "it is not (a )?text"),
+        ("a.csv", "a,b\n1," + "x" * 1_000_001, "over the limit of 1,000,000 characters"),
+        ("a.csv", "a," * 20_001 + "\n1", "the limit is 20,000"),
+        ("a.csv.gz", gzip.compress(CSV.encode())[:-50], "ended before"),
+        (
+            "a.csv.gz",
+            gzip.compress(b"a,b\n" + (b"1," + b"2" * 9999 + b"\n") * 15_000),
+            "unpacks to over",
+        ),
+        ("a.parquet", "junk", "[Pp]arquet"),
+        ("a.xlsx", "junk", "not a readable workbook"),
+        ("a.npz", "junk", "not a NumPy file"),
+        ("a.jsonl", '{"a": 1}\n{"a": ', ""),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=rf"{name}: .*{message}"):
+        read_text(tmp_path, content, name)
+
+
+def test_arrays_never_unpickle(tmp_path):
+    np.savez(tmp_path / "a.npz", X=np.array([[{}]]))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        read(tmp_path / "a.npz")
+
+
+def test_a_partitioned_folder_and_a_glob(tmp_path):
+    TABLE.write_parquet(tmp_path / "all", partition_by="carrier")
+    (tmp_path / "all/_SUCCESS").touch()
+    for pattern in (tmp_path / "all", tmp_path / "all/*/*.parquet"):
+        assert read(pattern)[0].sort("order").equals(TABLE)
+
+
+def test_a_large_input_is_sampled_evenly_and_its_levels_are_all_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_MEMORY_CELLS", 4000)
+    monkeypatch.setattr(text, "_BLOCK", 2**14)
+    rows = np.arange(40_000)
+    pl.DataFrame({"at": rows, "kind": np.where(rows == 39_999, "rare", "usual")}).write_csv(
+        tmp_path / "a.csv"
+    )
+    with open_input(tmp_path / "a.csv") as opened:
+        table, total = opened.sample(0)
+        assert (len(table), total) == (1000, 40_000)
+        quarters = np.bincount(table.data["at"].cast(int) // 10_000)
+        assert quarters.min() > 200
+        assert dict(table.count_all(["kind"])[0].rows()) == {"usual": 39_999, "rare": 1}

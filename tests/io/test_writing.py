@@ -1,0 +1,74 @@
+import csv
+import errno
+import os
+import zipfile
+
+import polars as pl
+import pytest
+
+from outvote.core.atomic import replacing
+from outvote.io.writers import CsvStyle, check_outputs, write_table
+
+FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1", "-1+1", "{=1}"]
+HARMLESS = ["007", "-5", "-1,5", "+3e-2", "-$4.00", "-", "a=b", " padded "]
+
+
+def test_no_csv_cell_runs_as_a_formula_and_all_others_are_unchanged(tmp_path):
+    write_table(tmp_path / "a.csv", [pl.DataFrame({"=bad": FORMULAS[:-1] + HARMLESS})], CsvStyle())
+    cells = [row[0] for row in csv.reader((tmp_path / "a.csv").read_text().splitlines())]
+    assert cells == ["'" + each for each in ["=bad", *FORMULAS[:-1]]] + HARMLESS
+
+
+def test_excel_holds_no_formula_and_keeps_codes_as_text(tmp_path):
+    table = pl.DataFrame(
+        {"=text": FORMULAS, "code": ["007", "1234567890123456789"] * 4, "amount": "1.50"}
+    )
+    write_table(tmp_path / "a.xlsx", [table], CsvStyle())
+    assert b"<f" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
+    back = pl.read_excel(tmp_path / "a.xlsx")
+    assert back["code"].equals(table["code"])
+    assert back["amount"][0] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("a.parquet", pl.read_parquet), ("a.csv.gz", pl.read_csv), ("a.jsonl", pl.read_ndjson)],
+)
+def test_parts_are_joined_in_order(tmp_path, name, read):
+    table = pl.DataFrame({"a": range(10), "b": ["x", None] * 5})
+    write_table(tmp_path / name, table.iter_slices(3), CsvStyle())
+    assert read(tmp_path / name).equals(table)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx", "a.jsonl"])
+@pytest.mark.parametrize(
+    "fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")], ids=repr
+)
+def test_a_fault_midway_leaves_the_earlier_file_and_nothing_else(tmp_path, name, fault):
+    def parts():
+        yield pl.DataFrame({"a": [1]})
+        raise fault
+
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(type(fault)):
+        write_table(tmp_path / name, parts(), CsvStyle())
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "a").touch(0o600)
+    with replacing(tmp_path / "a") as file:
+        file.write(b"new")
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_input_is_never_an_output_under_any_name(tmp_path):
+    (tmp_path / "in.csv").touch()
+    (tmp_path / "soft.csv").symlink_to("in.csv")
+    os.link(tmp_path / "in.csv", tmp_path / "hard.csv")
+    for name in ("in.csv", "soft.csv", "hard.csv"):
+        with pytest.raises(ValueError, match="is an input"):
+            check_outputs([tmp_path / name], [tmp_path / "in.csv"])
+    with pytest.raises(ValueError, match="two outputs"):
+        check_outputs([tmp_path / "a", tmp_path / "a"], [])
