@@ -10,7 +10,8 @@ from scipy.stats import ks_2samp
 from outvote.core.record import Record
 from outvote.ensembles.sampling import least_odd_rows
 
-_STRICT, _RELAXED = 0.999, 0.9995  # quantiles of the look-alikes' scores
+_STRICT, _RELAXED = 0.001, 0.0005  # the share of look-alikes that a cut-off would flag
+_TAIL = 0.02
 _TRIMS = (0.8, 0.9)
 _MOST_FLAGGED = 0.14  # more rows than this are a group of their own, not outliers
 
@@ -41,13 +42,19 @@ def find_cutoff(
     have a long tail, the cut-off moves to what look-alikes of the least odd rows hardly reach.
     """
     ordinary = imitate(np.arange(len(scores)))
-    strict = float(np.quantile(ordinary, _STRICT))
+    strict = _rarely_reached(ordinary, _STRICT)
     doubt = 0.0 if clean else _mismatch(scores, ordinary, width) * _long_tail(scores)
     for share in _TRIMS if doubt else ():
-        relaxed = float(np.quantile(imitate(least_odd_rows(scores, share)), _RELAXED))
+        relaxed = _rarely_reached(imitate(least_odd_rows(scores, share)), _RELAXED)
         if (scores > relaxed).mean() <= _MOST_FLAGGED:
             return strict - doubt * max(strict - relaxed, 0)
     return strict
+
+
+def _rarely_reached(scores: np.ndarray, share: float) -> float:
+    """A far quantile, from an exponential fit to the tail, which is steadier than its last few."""
+    start = np.quantile(scores, 1 - _TAIL)
+    return float(start + np.maximum(scores - start, 0).mean() / _TAIL * np.log(_TAIL / share))
 
 
 def _mismatch(scores: np.ndarray, ordinary: np.ndarray, width: int) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-from outvote.detectors.covariance import principal_axes
+from outvote.features.axes import principal_axes
 from outvote.features.shaping import Shaping, Tails, sorted_columns
 
 _BULK = 0.1  # a column is copied between this quantile and its mirror; its tails are modelled

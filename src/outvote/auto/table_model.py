@@ -18,7 +18,7 @@ from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy,
 from outvote.features.scaling import Scaling, fenced
 from outvote.features.table.schema import Cells, Schema
 
-_LOOKALIKE_CELLS = 1_000_000
+_LOOKALIKE_CELLS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class TableModel(Record):
 def _score_lookalikes(
     jury: Jury, numbers: np.ndarray, flags: np.ndarray, rng: np.random.Generator, rows: np.ndarray
 ) -> np.ndarray:
-    count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 1000, 4000))
+    count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 500, 2000))
     copies = flags[rng.integers(len(flags), size=count)]
     if numbers.size:
         copies = np.c_[lookalikes(numbers, rows, count, rng), copies]

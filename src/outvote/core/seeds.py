@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from outvote.core.checks import check_count
+
+_OWN_STREAM = int.from_bytes(b"outvote")
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 def generator(random_state: Seed) -> np.random.Generator:
     """A generator from anything that scikit-learn or NumPy takes as a seed."""
     if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31))
+        random_state = random_state.randint(2**31)
+    if isinstance(random_state, int | np.integer):
+        # Data made with the same seed would otherwise share its draws, and bias every sample.
+        return np.random.default_rng([_OWN_STREAM, check_count("random_state", random_state, 0)])
     return np.random.default_rng(random_state)
 
 

@@ -3,25 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from outvote.core.base import BaseDetector, Contamination
 from outvote.core.checks import check_count, check_number
 from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.tiles import project
+from outvote.features.axes import along_axes, principal_axes
 from outvote.features.scaling import Scaling
-
-_EXACT_COLUMNS = 256  # beyond so many, axes come from a randomised decomposition
-
-
-def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The leading axes as rows, and the variance along each."""
-    if centred.shape[1] <= _EXACT_COLUMNS:
-        wide = centred.astype(float)
-        variances, axes = np.linalg.eigh(wide.T @ wide / len(wide))
-        return axes.T[::-1][:count], np.maximum(variances[::-1][:count], 0)
-    _, lengths, axes = randomized_svd(centred, min(count, *centred.shape), n_iter=2, random_state=0)
-    return axes, lengths.astype(float) ** 2 / len(centred)
 
 
 class _AlongAxes(BaseDetector):
@@ -43,13 +31,9 @@ class _AlongAxes(BaseDetector):
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         def length(rows: np.ndarray) -> np.ndarray:
-            centred = self.scaling_.apply(rows)
-            along = np.square(project(centred, self.axes_), dtype=float)
-            total = (along * self.weights_).sum(axis=1)
-            if len(self.axes_) < X.shape[1]:
-                rest = np.square(centred).sum(axis=1, dtype=float) - along.sum(axis=1)
-                total += self.rest_weight_ * np.maximum(rest, 0)
-            return np.sqrt(total)
+            along, rest = along_axes(self.scaling_.apply(rows), self.axes_)
+            squares = (np.square(along) * self.weights_).sum(axis=1)
+            return np.sqrt(squares + self.rest_weight_ * rest)
 
         return map_rows(length, X, rows_per_task(self.axes_.size), self.n_jobs)
 

@@ -79,11 +79,15 @@ def fenced(X: np.ndarray) -> np.ndarray:
 
 @kernel
 def _scale(X: np.ndarray, centre: np.ndarray, spread: np.ndarray, scaled: np.ndarray) -> None:
+    """The first loop has no branch, so it becomes vector code. The second is rarely needed."""
     for row in range(X.shape[0]):
+        far = False
         for column in range(X.shape[1]):
+            scaled[row, column] = value = (X[row, column] - centre[column]) / spread[column]
+            far |= abs(value) > _KNEE
+        for column in range(X.shape[1] if far else 0):
             half = X[row, column] / 2 - centre[column] / 2  # the whole difference can overflow
-            value = half / spread[column] * 2
+            scaled[row, column] = value = half / spread[column] * 2
             if abs(value) > _KNEE:
                 excess = np.log(abs(half)) - np.log(spread[column]) - np.log(_KNEE / 2)
-                value = np.copysign(_KNEE * (1 + excess), half)
-            scaled[row, column] = value
+                scaled[row, column] = np.copysign(_KNEE * (1 + excess), half)

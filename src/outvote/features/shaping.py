@@ -61,9 +61,8 @@ class Shaping(Record):
     ) -> np.ndarray:
         form = self.forms[columns]
         with np.errstate(over="ignore", invalid="ignore"):
-            plain = np.where(
-                form == LOG, np.sinh(shaped), np.where(form == ROOT, shaped**3, shaped)
-            )
+            plain = np.where(form == ROOT, shaped * shaped * shaped, shaped)
+            np.sinh(shaped, out=plain, where=form == LOG)
             values = plain * self.scaling.spread[columns] + self.scaling.centre[columns]
         return np.clip(values, -np.finfo(float).max, np.finfo(float).max)
 

@@ -1,6 +1,7 @@
 """Four scalings of one table. Which is best differs by table, so members vote across them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -9,11 +10,13 @@ from scipy.special import ndtri
 from outvote.core.checks import check_array
 from outvote.core.jit import kernel
 from outvote.core.record import Record
+from outvote.features.axes import Narrowing
 from outvote.features.scaling import Scaling, fenced
 
 ViewName = Literal["standard", "range", "log", "rank"]
 VIEW_NAMES: tuple[ViewName, ...] = get_args(ViewName)
 _KNOTS = 128
+_WIDE, _AXES = 128, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Views(Record):
     log: Scaling
     knots: np.ndarray  # (column, knot): ascending values
     normal_scores: np.ndarray  # at those knots
+    narrowings: list[Narrowing]  # one for each view of a wide table
 
     def __post_init__(self) -> None:
         check_array("knots", self.knots, np.float64, len(self.standard.centre), _KNOTS)
@@ -48,21 +52,31 @@ class Views(Record):
         ranks = np.array(
             [all_.searchsorted(at) + all_.searchsorted(at, "right") for all_, at in pairs]
         )
-        return cls(
-            standard, Scaling.min_max(X), near, log, knots, ndtri((ranks + 1) / (2 * len(X) + 2))
-        )
+        levels = ndtri((ranks + 1) / (2 * len(X) + 2))
+        views = cls(standard, Scaling.min_max(X), near, log, knots, levels, [])
+        if X.shape[1] <= _WIDE:
+            return views
+        count = min(_AXES, max(1, len(X) // 4))
+        return replace(views, narrowings=[Narrowing.fit(each, count) for each in views._each(X)])
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The views side by side, in the order of `VIEW_NAMES`."""
-        standard = self.standard.apply(X, np.float64)
-        log = self.log.apply(np.arcsinh(self.near.apply(standard, np.float64)), np.float64)
-        rank = np.empty_like(standard)
-        _interpolate(standard, self.knots, self.normal_scores, rank)
-        return np.hstack([standard, self.range.apply(X, np.float64), log, rank])
+        if self.narrowings:
+            return np.hstack(list(map(Narrowing.apply, self.narrowings, self._each(X))))
+        return np.hstack(list(self._each(X)))
 
     def columns(self, name: ViewName) -> np.ndarray:
         """Where a view lies in the result of `apply`."""
-        return np.arange(len(self.knots)) + VIEW_NAMES.index(name) * len(self.knots)
+        width = len(self.narrowings[0].axes) + 1 if self.narrowings else len(self.knots)
+        return np.arange(width) + VIEW_NAMES.index(name) * width
+
+    def _each(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        yield (standard := self.standard.apply(X, np.float64))
+        yield self.range.apply(X, np.float64)
+        yield self.log.apply(np.arcsinh(self.near.apply(standard, np.float64)), np.float64)
+        rank = np.empty_like(standard)
+        _interpolate(standard, self.knots, self.normal_scores, rank)
+        yield rank
 
 
 @kernel

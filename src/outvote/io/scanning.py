@@ -15,6 +15,7 @@ from outvote.core.cluster import spread
 from outvote.core.cutoff import share_threshold
 from outvote.core.model_file import fingerprint
 from outvote.core.progress import progress
+from outvote.core.seeds import generator
 from outvote.features.table.schema import match_names
 from outvote.io.checkpoints import Checkpoints, digest
 from outvote.io.findings import RESULT_COLUMNS, Findings, Rows
@@ -121,9 +122,7 @@ class _Collector:
         self.scores, self.labels, self._label = np.empty(total), list[pl.Series](), label
         self._most = min(MAX_EXPLAINED, max(SHOWN, _MOST_HELD_CELLS // width))
         wanted = min(_SAMPLE, max(SHOWN, _MOST_HELD_CELLS // 5 // width))
-        self._sampled = np.sort(
-            np.random.default_rng(0).choice(total, min(wanted, total), replace=False)
-        )
+        self._sampled = np.sort(generator(0).choice(total, min(wanted, total), replace=False))
         self._positions, self._cells = np.empty(0, int), list[pl.DataFrame]()
 
     def add(self, start: int, part: pl.DataFrame, scores: np.ndarray) -> None:

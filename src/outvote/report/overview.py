@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from outvote.detectors.covariance import principal_axes
+from outvote.features.axes import principal_axes
 from outvote.io.findings import Findings
 from outvote.report.axes import Axis, bars, dots
 

@@ -72,7 +72,7 @@ class NumberInGroup(CellTest):
         cls, rows: Evidence, groupings: list[Grouping], shaping: Shaping, steps: np.ndarray
     ) -> Self | None:
         features = np.array([each.feature for each in groupings])
-        left = np.array([_unexplained(rows, codes) for codes in rows.groups.T])
+        left = _unexplained(rows)
         left[features[:, None] == np.arange(left.shape[1])] = np.inf
         targets = np.flatnonzero((left.min(axis=0) < _UNEXPLAINED) & np.isfinite(steps))
         if not len(targets):
@@ -109,19 +109,19 @@ class NumberInGroup(CellTest):
         return Finding((target, given), f"{text} when {words.cell(given)}", usual)
 
 
-def _unexplained(rows: Evidence, codes: np.ndarray) -> np.ndarray:
-    """The share of each number's variance that group means leave, with a toll for each group."""
-    codes = np.where(np.bincount(codes)[codes] >= _SMALLEST_GROUP, codes, codes.max() + 1)
-    members = sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
-    usable = (rows.extremes < 5) & ~np.isnan(rows.shaped)
+def _unexplained(rows: Evidence) -> np.ndarray:
+    """The share of each number's variance that each grouping leaves, with a toll for each group."""
+    usable = ((rows.extremes < 5) & ~np.isnan(rows.shaped)).astype(float)
     values = np.where(usable, rows.shaped, 0)
-    counts, sums = members @ usable.astype(float), members @ values
-    n, squares = np.maximum(counts.sum(axis=0), 1), np.einsum("ij,ij->j", values, values)
-    within = squares - (sums**2 / np.maximum(counts, 1)).sum(axis=0)
-    total = squares - sums.sum(axis=0) ** 2 / n
-    return np.where(total > 1e-9 * squares, within / np.maximum(total, 1e-300), 1) * (
-        1 + 4 * (counts > 0).sum(axis=0) / n
-    )
+    n, squares = np.maximum(usable.sum(axis=0), 1), np.square(values).sum(axis=0)
+    total, shares = squares - values.sum(axis=0) ** 2 / n, []
+    for own in rows.groups.T:
+        codes = np.where(np.bincount(own)[own] >= _SMALLEST_GROUP, own, own.max() + 1)
+        members = sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+        counts, sums = members @ usable, members @ values
+        within = squares - (sums**2 / np.maximum(counts, 1)).sum(axis=0)
+        shares.append(within / np.maximum(total, 1e-300) * (1 + 4 * (counts > 0).sum(axis=0) / n))
+    return np.where(total > 1e-9 * squares, shares, 1)
 
 
 def _by_group(values: np.ndarray, codes: np.ndarray, size: int, step: float) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The training loop. Everything here is the same on every device; only the `Step` differs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -41,21 +40,22 @@ class Batches:
     def __init__(self, rows: np.ndarray, batch_size: int, rng: np.random.Generator) -> None:
         self.size = min(batch_size, rows.shape[1])
         self.per_epoch = -(-rows.shape[1] // self.size)
-        self._stream = self._shuffled(rows.astype(np.int32), rng)
+        self._rows, self._rng = rows.astype(np.int32), rng
+        self._waiting = np.empty((0, len(rows), self.size), np.int32)
+        self._taken = 0
 
     def take(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The next batches as (step, member, row), and how many rows of each are real."""
-        chosen = list(islice(self._stream, steps))
-        batches = np.zeros((steps, len(chosen[0]), self.size), np.int32)
-        for padded, batch in zip(batches, chosen, strict=True):
-            padded[:, : batch.shape[1]] = batch
-        return batches, np.array([batch.shape[1] for batch in chosen])
-
-    def _shuffled(self, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        while True:
-            order = rows[:, rng.permutation(rows.shape[1])]
-            for start in range(0, rows.shape[1], self.size):
-                yield order[:, start : start + self.size]
+        count = self._rows.shape[1]
+        if (epochs := -((len(self._waiting) - steps) // self.per_epoch)) > 0:
+            orders = np.zeros((epochs, self.per_epoch * self.size), int)
+            orders[:, :count] = self._rng.permuted(np.tile(np.arange(count), (epochs, 1)), axis=1)
+            fresh = self._rows[:, orders.reshape(-1, self.size)].swapaxes(0, 1)
+            self._waiting = np.concatenate([self._waiting, fresh])
+        batches, self._waiting = self._waiting[:steps], self._waiting[steps:]
+        starts = (self._taken + np.arange(steps)) % self.per_epoch * self.size
+        self._taken += steps
+        return np.ascontiguousarray(batches), np.minimum(self.size, count - starts)
 
 
 def train(
