@@ -10,7 +10,7 @@ from scipy.stats import ks_2samp
 from outvote.core.record import Record
 from outvote.ensembles.sampling import least_odd_rows
 
-_STRICT, _RELAXED = 0.001, 0.0005  # the share of look-alikes that a cut-off would flag
+_FALSE_ALARMS = 0.001  # the share of ordinary rows that a cut-off would flag
 _TAIL = 0.02
 _TRIMS = (0.8, 0.9)
 _MOST_FLAGGED = 0.14  # more rows than this are a group of their own, not outliers
@@ -22,18 +22,17 @@ class Scale(Record):
     cutoff: float
 
     @classmethod
-    def fit(cls, scores: np.ndarray, cutoff: float, clean: bool) -> Self:
+    def fit(cls, scores: np.ndarray, cutoff: float) -> Self:
         """For z-scores, so a cut-off within 1 of the median could only be splitting noise."""
         typical = float(np.median(scores))
-        known = np.quantile(scores, 0.998, method="higher") if clean else cutoff
-        return cls(typical, float(max(cutoff, known, typical + 1)))
+        return cls(typical, max(cutoff, typical + 1))
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.typical) / (self.cutoff - self.typical)
 
 
 def find_cutoff(
-    scores: np.ndarray, imitate: Callable[[np.ndarray], np.ndarray], width: int, clean: bool
+    scores: np.ndarray, imitate: Callable[[np.ndarray], np.ndarray], width: int
 ) -> float:
     """`imitate(rows)` scores outlier-free rows that look like those training rows.
 
@@ -42,19 +41,21 @@ def find_cutoff(
     have a long tail, the cut-off moves to what look-alikes of the least odd rows hardly reach.
     """
     ordinary = imitate(np.arange(len(scores)))
-    strict = _rarely_reached(ordinary, _STRICT)
-    doubt = 0.0 if clean else _mismatch(scores, ordinary, width) * _long_tail(scores)
+    strict = rarely_reached(ordinary)
+    doubt = _mismatch(scores, ordinary, width) * _long_tail(scores)
     for share in _TRIMS if doubt else ():
-        relaxed = _rarely_reached(imitate(least_odd_rows(scores, share)), _RELAXED)
+        relaxed = rarely_reached(imitate(least_odd_rows(scores, share)))
         if (scores > relaxed).mean() <= _MOST_FLAGGED:
             return strict - doubt * max(strict - relaxed, 0)
     return strict
 
 
-def _rarely_reached(scores: np.ndarray, share: float) -> float:
+def rarely_reached(ordinary: np.ndarray) -> float:
     """A far quantile, from an exponential fit to the tail, which is steadier than its last few."""
-    start = np.quantile(scores, 1 - _TAIL)
-    return float(start + np.maximum(scores - start, 0).mean() / _TAIL * np.log(_TAIL / share))
+    tail = float(np.clip(20 / len(ordinary), _TAIL, 0.5))
+    start = np.quantile(ordinary, 1 - tail)
+    excess = np.maximum(ordinary - start, 0).mean() / tail
+    return float(start + excess * np.log(tail / _FALSE_ALARMS))
 
 
 def _mismatch(scores: np.ndarray, ordinary: np.ndarray, width: int) -> float:

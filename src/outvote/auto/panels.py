@@ -77,12 +77,13 @@ def _table_panel() -> Panel:
 def _clean_table_panel() -> Panel:
     return Panel(
         [
-            Seat("neighbours", KNN(2, method="mean"), "range", 4),
-            Seat("neighbours, in logarithms", KNN(2, method="mean"), "log", 4),
+            Seat("neighbours", KNN(2, method="mean"), "standard", 3),
+            Seat("neighbours, in ranges", KNN(2, method="mean"), "range", 5),
+            Seat("neighbours, in logarithms", KNN(2, method="mean"), "log", 3),
             Seat("neighbours, in ranks", KNN(2, method="mean"), "rank", 4),
-            Seat("local outlier factor", LogLOF(10), "log", 2),
+            Seat("local outlier factor", LogLOF(20), "log", 2),
             Seat("covariance", Mahalanobis(), "standard", 1),
-            Seat("ROBOD", _small_robod(), "log", 1),
+            Seat("ROBOD", _small_robod(), "log", 0.5),
         ]
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from outvote.auto.cells.base import Evidence
 from outvote.auto.cells.model import CellModel
-from outvote.auto.cutoff import Scale, find_cutoff
+from outvote.auto.cutoff import Scale, find_cutoff, rarely_reached
 from outvote.auto.design import flagged_categories, level_flags, measurements
 from outvote.auto.jury import Jury
 from outvote.auto.lookalikes import lookalikes
@@ -51,8 +51,12 @@ class TableModel(Record):
             jury = Jury("clean table" if clean else "table", *sizes, draw_seeds(rng, 1)[0], n_jobs)
             votes = jury.fit(np.c_[numbers, flags]).outlier_scores_
             imitate = partial(_score_lookalikes, jury, numbers, flags, rng)
-            scale = Scale.fit(votes, find_cutoff(votes, imitate, numbers.shape[1], clean), clean)
-        model = cls(schema, cells, cells.limit(worst, clean), jury, scale)
+            cutoff = (
+                rarely_reached(votes) if clean else find_cutoff(votes, imitate, numbers.shape[1])
+            )
+            scale = Scale.fit(votes, cutoff)
+        limit = max(cells.limit(worst), rarely_reached(worst) if clean else 0)
+        model = cls(schema, cells, limit, jury, scale)
         return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
 
     def matrix(self, rows: Evidence) -> np.ndarray:

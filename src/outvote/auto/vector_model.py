@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from outvote.auto.cutoff import Scale
+from outvote.auto.cutoff import Scale, rarely_reached
 from outvote.auto.jury import Jury
 from outvote.auto.reasons import Reason
 from outvote.core.cutoff import tail_threshold
@@ -54,7 +54,9 @@ class VectorModel(Record):
         judge = prepare_copy(jury if method is None else method, seed, n_jobs)
         scores, scale = fit_and_score(judge, as_input(judge, embedder, sample)), Scale(0.0, 1.0)
         if method is None:
-            scale = Scale.fit(scores, tail_threshold(scores, 0.002), clean)
+            scale = Scale.fit(
+                scores, rarely_reached(scores) if clean else tail_threshold(scores, 0.002)
+            )
         ordinary = least_odd_rows(scores, 0.8)
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]
         return cls(embedder, judge, scale, examples), scale.apply(scores)

@@ -19,7 +19,7 @@ _FEW_VALUES = 8  # a number with no more values than this also serves as a categ
 _SMALLEST_GROUP = 8
 _PRIOR_ROWS = 30  # the weight of the pooled spread in each group's own
 _UNEXPLAINED = 0.7  # a grouping must leave less than this share of a number's variance
-_PAIR_BONUS = 0.7  # a broken rule says more than a rare value does
+_PAIR_BONUS = 1.2  # a broken rule says more than a rare value does
 
 
 @dataclass(frozen=True, eq=False)

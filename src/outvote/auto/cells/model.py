@@ -59,7 +59,7 @@ class CellModel(Record):
         """Each row's largest deviation."""
         return np.max([test.deviations(rows).max(axis=1) for test in self.tests], axis=0)
 
-    def limit(self, worst: np.ndarray, clean: bool) -> float:
+    def limit(self, worst: np.ndarray) -> float:
         """The deviation at which a cell is an outlier, given the training rows' worst.
 
         Gaussian cells would rarely reach it. It is higher for a small table, whose spreads are
@@ -70,8 +70,7 @@ class CellModel(Record):
         )
         gaussian = -ndtri(_FALSE_ALARMS / checks) * (1 + 2 / np.sqrt(len(worst)))
         middle, high = np.quantile(without_islands(np.sort(worst)), [0.5, 0.96], method="lower")
-        trusted = np.quantile(worst, 0.998, method="higher") if clean else 0
-        return float(max(gaussian, trusted, high + 1.2 * (high - middle)))
+        return float(max(gaussian, high + 1.2 * (high - middle)))
 
     def filled(self, rows: Evidence) -> np.ndarray:
         """The numbers, with each gap filled by what the rest of its row suggests."""

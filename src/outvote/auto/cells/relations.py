@@ -36,7 +36,7 @@ class Relations(CellTest):
 
     numbers: np.ndarray  # the block
     shaping: Shaping  # of the block
-    indicators: np.ndarray  # (grouping, code or feature; indicator)
+    indicators: np.ndarray  # (grouping, code, feature or last common code; indicator)
     scaling: Scaling  # of the block and the indicators together
     rounding: np.ndarray  # half of the step that each number of the block is written in
     places: np.ndarray  # each check's target within the block
@@ -104,9 +104,13 @@ class Relations(CellTest):
 
     def describe(self, check: int, row: Evidence, words: Words) -> Finding:
         target, usual = int(self.targets[check]), float(self.expected(row)[0, check])
-        features, pulls = np.r_[self.numbers, self.indicators[2]], self.partners[check]
+        features, offsets = (
+            np.r_[self.numbers, self.indicators[2]],
+            np.nan_to_num(self._scaled(row)),
+        )
+        pulls = self.partners[check] * np.abs(offsets[0]).clip(1, 2)
         strongest = np.argsort(-pulls)[:3]
-        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.5 * pulls.max()]].tolist())
+        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.4 * pulls.max()]].tolist())
         text = f"{words.cell(target)}; about {words.value(target, usual)} is usual"
         return Finding(
             (target, *given), f"{text} when {' and '.join(map(words.cell, given))}", usual
@@ -141,16 +145,20 @@ def choose_indicators(rows: Evidence, groupings: list[Grouping], most: int) -> n
     for index, grouping in enumerate(groupings):
         if grouping.feature >= rows.shaped.shape[1]:
             counts = np.bincount(rows.groups[:, index], minlength=grouping.size)[: grouping.size]
-            codes = np.argsort(-counts, kind="stable")[1:12]
-            found += [(counts[c], index, c, grouping.feature) for c in codes if counts[c] >= 20]
+            common = np.flatnonzero(counts >= 20)
+            for code in common[np.argsort(-counts[common], kind="stable")][1:12]:
+                found.append((counts[code], index, code, grouping.feature, common.max()))
     best = sorted(found, reverse=True)[: min(most, _MAX_INDICATORS)]
-    return np.array([each[1:] for each in best], np.int64).reshape(-1, 3).T.copy()
+    return np.array([each[1:] for each in best], np.int64).reshape(-1, 4).T.copy()
 
 
 def _design(
     rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray
 ) -> np.ndarray:
-    flags = rows.groups[:, indicators[0]] == indicators[1]
+    """A rare or unseen level has no known effect, so it counts as a blank."""
+    grouping, code, _, last_common = indicators
+    codes = rows.groups[:, grouping]
+    flags = np.where(codes > last_common, np.nan, codes == code)
     return np.c_[shaping.apply(rows.cells.numbers[:, numbers]), flags]
 
 
