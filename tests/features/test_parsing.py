@@ -27,6 +27,7 @@ from outvote.features.table.times import find_date_order, parse_times
         ("-$5", ".", -5),
         ("5,50 \N{EURO SIGN}", ",", 5.5),
         ("\N{MINUS SIGN}3", ".", -3),
+        ("\N{FULLWIDTH DIGIT FOUR}.5", ".", 4.5),
         (" 12% ", ".", 12),
         ("1,5E-3", ",", 0.0015),
         ("#N/A", ".", np.nan),

@@ -56,6 +56,9 @@ VARIANTS = {
     "joined.csv": CSV.replace("\n2603-00100", "\n" + CSV.partition("\n")[0] + "\n2603-00100"),
     "trailing commas.csv": CSV.replace("\n", ",\n"),
     "short rows.csv": CSV.replace(",\n", "\n"),
+    "units.csv": CSV.replace("\n", "\n,,,pieces,EUR,EUR,kg,,,,years\n", 1),
+    "total.csv": CSV + "Total,,,540,,31000,900,,,,\n",
+    "python.jsonl": TABLE.write_ndjson().replace("null", "NaN"),
     "na.csv": TABLE.write_csv(null_value="N/A"),
     "upper.csv": CSV.upper(),
     "american.csv": dated("%m/%d/%Y %I:%M %p"),
@@ -140,7 +143,7 @@ def test_a_quoted_cell_may_span_two_blocks(tmp_path, monkeypatch):
         ("a.parquet", "junk", "[Pp]arquet"),
         ("a.xlsx", "junk", "not a readable workbook"),
         ("a.npz", "junk", "not a NumPy file"),
-        ("a.jsonl", '{"a": 1}\n{"a": ', ""),
+        ("a.jsonl", '{"a": 1}\n{"a": ', "line 2 is not JSON"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -12,7 +12,7 @@ from typing import TextIO
 import polars as pl
 
 from outvote.io.files import TableFile
-from outvote.io.layout import HEAD_ROWS, find_layout, is_number, without_filler
+from outvote.io.layout import HEAD_ROWS, find_layout, is_number
 from outvote.io.options import MAX_CELL_CHARACTERS
 from outvote.io.text import blocks, find_encoding, open_text, read_lines
 
@@ -33,23 +33,21 @@ class DelimitedFile(TableFile):
         self.separator = _find_separator(head)
         self.wants_bom = self._encoding not in ("utf_8", "ascii")
         with open_text(self.path, self._encoding) as stream:
-            yield from self._read(stream, _head_rows(head, self.separator))
+            yield from self._tidied(self._read(stream, _head_rows(head, self.separator)))
 
     def _read(self, stream: TextIO, head: list[list[str]]) -> Iterator[pl.DataFrame]:
         layout = find_layout(head)
         self.notes |= {note: note for note in layout.notes}
         above = _reader(iter(stream.readline, ""), self.separator)
         list(islice(above, layout.first_data_row))
-        schema, line, filler = dict.fromkeys(layout.names, pl.String), above.line_num, 0
+        schema, line = dict.fromkeys(layout.names, pl.String), above.line_num
         for block in blocks(self.path, stream):
             frame, lines = self._parse_plain(block, schema), block.count("\n")
             if frame is None:
                 frame, lines = self._parse_any(block, stream, schema, line)
             _check_cell_sizes(frame)
-            rows = without_filler(frame)
-            line, filler = line + lines, filler + len(frame) - len(rows)
-            yield rows
-        self._note_filler(filler)
+            line += lines
+            yield frame
 
     def _parse_plain(self, block: str, schema: dict) -> pl.DataFrame | None:
         """polars is many times faster, but takes a stray quote for the start of a cell."""

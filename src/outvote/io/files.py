@@ -1,11 +1,12 @@
 """What all table files have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
+from outvote.io.layout import ends_in_total, without_filler
 from outvote.io.options import ReadOptions
 
 
@@ -22,7 +23,18 @@ class TableFile(ABC):
     @abstractmethod
     def parts(self) -> Iterator[pl.DataFrame]: ...
 
-    def _note_filler(self, count: int) -> None:
+    def _tidied(self, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """For a sheet as people lay it out: leave out what is not a row of data, and say so."""
+        held, count = None, 0
+        for part in parts:
+            rows = without_filler(part)
+            count += len(part) - len(rows)
+            if len(rows):
+                yield from [] if held is None else [held]
+                held = rows
+        if held is not None and ends_in_total(held):
+            held, self.notes["total"] = held[:-1], "skipped the last row, which is a total"
+        yield from [] if held is None else [held]
         if count:
             self.notes["filler"] = (
                 f"skipped {count:,} empty or repeated header row{'s' * (count > 1)}"

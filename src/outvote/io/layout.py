@@ -11,9 +11,11 @@ import polars as pl
 
 from outvote.features.table.frames import plain_name
 from outvote.features.table.schema import MAX_COLUMNS
+from outvote.features.table.text import tidy
 
 HEAD_ROWS = 100
 Row = Sequence[str | None]
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -52,7 +54,10 @@ def find_layout(head: Sequence[Row]) -> Layout:
         return Layout(top, [f"x{index}" for index in range(width)], notes)
     if any(len(_filled(row[len(head[top]) :])) for row in body[:1]):
         raise ValueError(f"its header has {len(head[top])} cells, and the next row {len(body[0])}")
-    return Layout(top + 1, _unique_names([*head[top], *[None] * (width - len(head[top]))]), notes)
+    names = _unique_names([*head[top], *[None] * (width - len(head[top]))])
+    if len(body) > 2 and _holds_units(body[0], body[1:]):
+        return Layout(used[1] + 1, names, [*notes, "skipped a row of units under the header"])
+    return Layout(top + 1, names, notes)
 
 
 def _outdone(row: Row, below: Row, next_below: Row) -> bool:
@@ -61,14 +66,21 @@ def _outdone(row: Row, below: Row, next_below: Row) -> bool:
     return names and len(_filled(below)) > len(_filled(row))
 
 
+def _over_numbers(row: Row, body: Sequence[Row]) -> list[str]:
+    """The row's filled cells in the columns where most of the body has numbers."""
+    counts = Counter(index for other in body for index, cell in enumerate(other) if is_number(cell))
+    return _filled([cell for index, cell in enumerate(row) if 2 * counts[index] > len(body)])
+
+
+def _holds_units(row: Row, body: Sequence[Row]) -> bool:
+    cells = _over_numbers(row, body)
+    words = tidy(pl.Series(cells, dtype=pl.String))
+    return len(cells) > 1 and not words.has_nulls() and not any(map(is_number, cells))
+
+
 def _is_data(row: Row, body: Sequence[Row]) -> bool:
     """Numbers where the body has numbers, unless they count up like years or column numbers."""
-    numeric = [
-        index
-        for index in range(len(row))
-        if 2 * sum(is_number(other[index]) for other in body if index < len(other)) > len(body)
-    ]
-    cells = _filled([row[index] for index in numeric])
+    cells = _over_numbers(row, body)
     if not cells or not all(map(is_number, cells)):
         return False
     whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
@@ -85,6 +97,13 @@ def _unique_names(header: Row) -> list[str]:
             name = f"{stem}_{copies[stem] + 1}"
         names[name] = None
     return list(names)
+
+
+def ends_in_total(frame: pl.DataFrame) -> bool:
+    """Whether the last row opens with a word for a sum, which the row above it does not have."""
+    rows = ([str(cell) for cell in row if cell is not None] for row in frame.tail(2).rows())
+    found = [any(map(_TOTAL.fullmatch, _filled(row)[:1])) for row in rows]
+    return found == [False, True]
 
 
 def without_filler(frame: pl.DataFrame) -> pl.DataFrame:

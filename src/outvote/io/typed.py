@@ -1,6 +1,7 @@
 """Files whose cells have types: Parquet, Excel, JSON and NumPy's arrays."""
 
 import io
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from outvote.io.files import TableFile
-from outvote.io.layout import HEAD_ROWS, find_layout, without_filler
+from outvote.io.layout import HEAD_ROWS, find_layout
 from outvote.io.options import check_archive, check_whole
 from outvote.io.text import blocks, find_encoding, open_text
 
@@ -51,10 +52,9 @@ class ExcelFile(TableFile):
         except fastexcel.FastExcelError as error:
             raise ValueError(f"it is not a readable workbook ({error})") from error
         frame.columns = layout.names
-        rows = without_filler(frame)
         self.notes |= {note: note for note in layout.notes}
-        self._note_filler(len(frame) - len(rows))
-        yield from in_parts(pl.DataFrame([_as_shown(column) for column in rows]))
+        for rows in self._tidied([frame]):
+            yield from in_parts(pl.DataFrame([_as_shown(column) for column in rows]))
 
     def _choose_sheet(self, book: "fastexcel.ExcelReader") -> str:  # type: ignore[name-defined]  # noqa: F821
         names, wanted = book.sheet_names, self.options.sheet
@@ -93,8 +93,23 @@ class JsonFile(TableFile):
         data = text.getvalue().strip()
         if not data:
             raise ValueError("it is empty")
-        read = pl.read_json if data.startswith(b"[") else pl.read_ndjson
-        yield from in_parts(read(data, infer_schema_length=None))
+        is_array = data.startswith(b"[")
+        read = pl.read_json if is_array else pl.read_ndjson
+        try:
+            frame = read(data, infer_schema_length=None)
+        except pl.exceptions.PolarsError:
+            lines = enumerate([data] if is_array else text.getvalue().split(b"\n"))
+            strict = "\n".join(_strict_json(line, above) for above, line in lines if line.strip())
+            frame = read(strict.encode(), infer_schema_length=None)
+        yield from in_parts(frame)
+
+
+def _strict_json(text: bytes, lines_above: int) -> str:
+    """Python writes NaN and Infinity, which polars refuses; and its errors say where they are."""
+    try:
+        return json.dumps(json.loads(text, parse_constant=lambda c: None if c == "NaN" else c))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {lines_above + error.lineno:,} is not JSON: {error.msg}") from error
 
 
 def read_arrays(path: Path) -> tuple[np.ndarray, np.ndarray | None]:

@@ -22,7 +22,12 @@ def _pattern(decimal: Decimal) -> str:
 
 
 def _bare(column: pl.Series) -> pl.Series:
-    text = tidy(column).str.replace(r"^\((.*)\)$", "-$1").str.replace("\N{MINUS SIGN}", "-")
+    text = (
+        tidy(column)
+        .str.normalize("NFKC")
+        .str.replace(r"^\((.*)\)$", "-$1")
+        .str.replace("\N{MINUS SIGN}", "-")
+    )
     return text.str.replace(r"^-\p{Sc}\s*", "-").str.replace_all(_DECORATION, "")
 
 
