@@ -1,11 +1,12 @@
 __version__: str
 
 from .auto.detector import Detector as Detector
+from .auto.pyod_adapter import PyODAdapter as PyODAdapter
 from .auto.reasons import Reason as Reason
 from .core.base import BaseDetector as BaseDetector
 from .core.cluster import on_cluster as on_cluster
-from .core.model_file import ModelFileError as ModelFileError
 from .core.model_file import load as load
+from .core.model_file import ModelFileError as ModelFileError
 from .detectors.covariance import Mahalanobis as Mahalanobis
 from .detectors.covariance import PCAResidual as PCAResidual
 from .detectors.isolation import IsolationForest as IsolationForest
@@ -13,18 +14,18 @@ from .detectors.neighbours.knn import KNN as KNN
 from .detectors.neighbours.loci import LOCI as LOCI
 from .detectors.neighbours.lof import LOF as LOF
 from .detectors.sampled_distance import SampledDistance as SampledDistance
-from .ensembles.bagging import CalibratedBagging as CalibratedBagging
 from .ensembles.bagging import FeatureBagging as FeatureBagging
+from .ensembles.bagging import CalibratedBagging as CalibratedBagging
 from .ensembles.bagging import HeDES as HeDES
 from .ensembles.bootstrap import IntrusionBootstrap as IntrusionBootstrap
-from .ensembles.independent import HyperEnsemble as HyperEnsemble
 from .ensembles.independent import IndependentEnsemble as IndependentEnsemble
+from .ensembles.independent import HyperEnsemble as HyperEnsemble
 from .ensembles.members import MemberError as MemberError
 from .ensembles.selection import SequentialSelection as SequentialSelection
 from .ensembles.sequential import SequentialEnsemble as SequentialEnsemble
 from .ensembles.subspace.hics import HiCS as HiCS
-from .ensembles.subspace.outrank import MultipleProclus as MultipleProclus
 from .ensembles.subspace.outrank import OutRank as OutRank
+from .ensembles.subspace.outrank import MultipleProclus as MultipleProclus
 from .ensembles.subspace.outres import OUTRES as OUTRES
 from .ensembles.subspace.proclus import PROCLUS as PROCLUS
 from .io.scanning import score_files as score_files

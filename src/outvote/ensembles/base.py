@@ -15,6 +15,8 @@ from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.ensembles.members import Fitted, Recipe, fit_member
 from outvote.scores import Combiner, Last, Normaliser, make_combiner
 
+_FEW_ROWS = 16  # are scored sooner than threads can start
+
 
 class Ensemble(BaseDetector):
     """Creates members, normalises each one's scores, and combines them.
@@ -59,6 +61,8 @@ class Ensemble(BaseDetector):
         return self.combiner_.combine(self._member_scores(X))
 
     def _member_scores(self, X: np.ndarray) -> np.ndarray:
+        if len(X) <= _FEW_ROWS:
+            return np.column_stack([member.score(X) for member in self.members_])
         return np.column_stack(self._each(lambda member: member.score(X), self.members_, "Scoring"))
 
     def _fit_recipes(

@@ -12,7 +12,7 @@ from xopen import xopen
 
 from outvote.io.options import MAX_LINE_CHARACTERS, check_expansion
 
-_BLOCK = 2**24
+_BLOCK = 2**23
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 
 

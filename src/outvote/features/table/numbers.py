@@ -36,7 +36,7 @@ def parse_numbers(column: pl.Series, decimal: Decimal) -> np.ndarray:
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / 1e6
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        values = column.cast(pl.Float64).to_numpy()
+        values = (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
         return np.where(np.isinf(values), STRAY, values)
     values = np.full(len(column), np.nan)
     if column.dtype == pl.String and decimal == ".":

@@ -18,6 +18,7 @@ from outvote.features.table.times import DAY, DateOrder, find_date_order, parse_
 MAX_COLUMNS = 20_000
 MAX_LEVELS = 100_000  # rarer levels are treated as unseen
 _EXAMINED = 2000  # rows that decide how a table spells numbers and dates
+_FEW_ROWS = 16
 _MOST_DURATIONS = 6
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
@@ -57,7 +58,16 @@ class Category(Record):
     def _codes(self) -> dict[str | None, int]:
         return {level: code for code, level in enumerate(self.levels)}
 
+    @cached_property
+    def _codes_of_labels(self) -> dict[str | None, int]:
+        pairs = enumerate(zip(self.levels, self.labels, strict=True))
+        return {level and label: code for code, (level, label) in pairs}
+
     def encode(self, column: pl.Series) -> np.ndarray:
+        if len(column) <= _FEW_ROWS and column.dtype == pl.String:  # spares polars' fixed costs
+            known = [self._codes_of_labels.get(cell) for cell in column.to_list()]
+            if None not in known:
+                return np.array(known)
         text = as_text(column).fill_null("")
         distinct = text.unique()
         codes = [self._codes.get(level, len(self.levels)) for level in as_levels(distinct)]
@@ -176,7 +186,7 @@ def match_names(wanted: Mapping[str, object] | list[str], present: list[str]) ->
 
 
 def _examined(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.gather_every(1 + len(frame) // _EXAMINED)
+    return frame if len(frame) < _EXAMINED else frame.gather_every(1 + len(frame) // _EXAMINED)
 
 
 def _category(name: str, counted: pl.DataFrame) -> Category:
