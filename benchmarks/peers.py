@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+import warnings
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -20,6 +21,8 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 import outvote
 
+ELKI = Path("/usr/share/java/elki.jar")
+ELKI_MAIN = "de.lmu.ifi.dbs.elki.application.KDDCLIApplication"
 NINE = range(10, 51, 5)
 HIDDEN, TRAINING = [64, 32], {"epochs": 10, "batch_size": 32}
 # name: (peer's name, ours, theirs, shapes)
@@ -101,23 +104,27 @@ def whole_commands(folder):
     ours = min(outvote_command("scan", table, "--report", folder / "r.html")[0] for _ in range(3))
     theirs = min(command(sys.executable, "-c", script, table)[0] for _ in range(3))
     row("`scan` with a report", "5,000 x 10", ours, "a PyOD script", theirs, theirs / ours)
-    if shutil.which("elki-cli"):
+    if ELKI.exists():
         np.savetxt(table, blobs(2000, 12), delimiter=",", fmt="%.5f")
         settings = (
             "-algorithm outlier.meta.HiCS -lof.k 10 -hics.m 50 -hics.alpha 0.1 -hics.limit 100"
         )
         quiet = "-resulthandler DiscardResultHandler -evaluator NoAutomaticEvaluation"
-        theirs = command("elki-cli", "-dbc.in", table, *settings.split(), *quiet.split())[0]
+        # Debian's launcher trips over the index in its own jar on Java 17; an unpacked copy works.
+        shutil.unpack_archive(ELKI, folder / "elki", "zip")
+        java = ["java", "-cp", f"{folder / 'elki'}:{ELKI.parent}/trove-3.jar", ELKI_MAIN]
+        theirs = command(*java, "-dbc.in", table, *settings.split(), *quiet.split())[0]
         ours = min(outvote_command("scan", table, "--method", "hics")[0] for _ in range(2))
         row("`scan --method hics`", "2,000 x 12", ours, "ELKI", theirs, theirs / ours)
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     header("Detector", "Shape", "outvote, s", "Peer", "Peer, s", "Ratio")
     for name, (peer, ours, theirs, shapes) in RACES.items():
         for shape in shapes if name in (sys.argv[1:] or RACES) else []:
             times = [best(fit, blobs(*shape)) for fit in (ours, theirs)]
             row(name, "{:,} x {:,}".format(*shape), times[0], peer, times[1], times[1] / times[0])
-    if not sys.argv[1:]:
+    if "commands" in (sys.argv[1:] or ["commands"]):
         with tempfile.TemporaryDirectory() as folder:
             whole_commands(Path(folder))

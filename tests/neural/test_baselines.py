@@ -77,17 +77,17 @@ def test_randnets_missing_connections_have_no_effect(drawn, share):
 
 
 def test_randnet_pretrains_from_the_outside_in_and_grows_its_sample(monkeypatch):
-    calls, descend, train = [], loop.descend, loop.Session.train
+    calls, step, train = [], torch.optim.RMSprop.step, loop.Session.train
 
     def watched(session, update, *rest):
         train(session, lambda x, epoch: (calls.append([len(x)]), update(x, epoch)), *rest)
 
-    def counted(optimiser, loss):
+    def counted(optimiser):
         calls[-1].append([each.shape[1] for each in optimiser.param_groups[0]["params"][::2]])
-        descend(optimiser, loss)
+        step(optimiser)
 
     monkeypatch.setattr(loop.Session, "train", watched)
-    monkeypatch.setattr(loop, "descend", counted)
+    monkeypatch.setattr(torch.optim.RMSprop, "step", counted)
     RandNet(2, n_layers=2, growth=2, pretrain_epochs=1, epochs=3).fit(normal(80, 16))
     whole = [16, 8, 8, 4]
     assert calls == [[80, [16, 8]], [80, [8, 4]], [20, whole], [40, whole], [80, whole]]

@@ -11,6 +11,7 @@ _BULK = 0.1  # a column is copied between this quantile and its mirror; its tail
 _HEAVIEST = 1.5  # how much wider than the bulk suggests a tail may be
 _FEW_VALUES = 10
 _AXES = 64
+_CORRELATED_CELLS = 400_000
 
 
 def lookalikes(X: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -19,7 +20,8 @@ def lookalikes(X: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Gener
     A column of few values has no tails. It is copied from all of X, so that a rare flag or count
     is as ordinary among the look-alikes as it is in the table.
     """
-    z = _correlated_normals(X[rows[:: 1 + len(rows) // 4000]], count, rng)
+    most = int(np.clip(_CORRELATED_CELLS // X.shape[1], 500, 4000))
+    z = _correlated_normals(X[rows[:: 1 + len(rows) // most]], count, rng)
     columns, everything, levels = sorted_columns(X[rows]), np.sort(X, axis=0), ndtr(z)
     shaping, ordered = Shaping.fit(columns, [None] * len(columns)), np.array(columns).T
     shaped = list(shaping.apply(ordered).T.copy())

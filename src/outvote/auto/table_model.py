@@ -92,7 +92,7 @@ class TableModel(Record):
 def _score_lookalikes(
     jury: Jury, numbers: np.ndarray, flags: np.ndarray, rng: np.random.Generator, rows: np.ndarray
 ) -> np.ndarray:
-    count = int(np.clip(_LOOKALIKE_CELLS // jury.n_features_in_, 500, 2000))
+    count = int(np.clip(min(_LOOKALIKE_CELLS // jury.n_features_in_, 2 * len(flags)), 500, 2000))
     copies = flags[rng.integers(len(flags), size=count)]
     if numbers.size:
         copies = np.c_[lookalikes(numbers, rows, count, rng), copies]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from outvote.core.checks import check_count
+from outvote.core.jit import kernel
 
 _OWN_STREAM = int.from_bytes(b"outvote")
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -28,3 +29,20 @@ def sample_rows(rng: np.random.Generator, n_rows: int, most: int) -> np.ndarray:
     if n_rows <= most:
         return np.arange(n_rows)
     return np.sort(rng.choice(n_rows, most, replace=False))
+
+
+def draw_samples(rng: np.random.Generator, n_rows: int, count: int, size: int) -> np.ndarray:
+    """Many small samples of the rows, each without replacement, laid out (sample, row)."""
+    size = min(size, n_rows)
+    picks = rng.integers(np.arange(size), n_rows, (count, size))
+    _shuffle_fronts(np.arange(n_rows), picks)
+    return picks
+
+
+@kernel
+def _shuffle_fronts(order: np.ndarray, picks: np.ndarray) -> None:
+    """The first steps of a Fisher-Yates shuffle, once for each row of `picks`."""
+    for sample in picks:
+        for place, other in enumerate(sample):
+            order[place], order[other] = order[other], order[place]
+            sample[place] = order[place]

@@ -10,11 +10,12 @@ from outvote.core.base import BaseDetector, Contamination
 from outvote.core.checks import check_array, check_count, check_indices
 from outvote.core.jit import helper, kernel
 from outvote.core.limits import refuse_excess
-from outvote.core.parallel import checkpoint, map_rows, rows_per_task
+from outvote.core.parallel import map_rows, parallel_map, rows_per_task
 from outvote.core.record import Record
-from outvote.core.seeds import Seed, generator
+from outvote.core.seeds import Seed, draw_samples, generator
 
 _ROWS_AT_ONCE = 128
+_ROWS_PER_TASK = 12_800  # in the samples of the trees that one task grows
 
 
 class IsolationForest(BaseDetector):
@@ -47,10 +48,10 @@ class IsolationForest(BaseDetector):
         trees = check_count("n_estimators", self.n_estimators)
         rows = min(check_count("max_samples", self.max_samples), len(X))
         refuse_excess("The forest", "lower n_estimators or max_samples", size=48 * trees * rows)
-        self.forest_ = Forest.grow(X, trees, rows, generator(self.random_state))
+        self.forest_ = Forest.grow(X, trees, rows, generator(self.random_state), self.n_jobs)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
-        size = rows_per_task(400 * len(self.forest_.paths))
+        size = rows_per_task(2000 * len(self.forest_.paths))
         return 2 ** -map_rows(self.forest_.relative_paths, X, size, self.n_jobs)
 
 
@@ -76,14 +77,20 @@ class Forest(Record):
             raise ValueError("the number of leaves must be a power of two")
 
     @classmethod
-    def grow(cls, X: np.ndarray, trees: int, rows: int, rng: np.random.Generator) -> Self:
+    def grow(
+        cls, X: np.ndarray, trees: int, rows: int, rng: np.random.Generator, n_jobs: int | None
+    ) -> Self:
         leaves = 2 ** math.ceil(math.log2(rows))
         columns = np.zeros((trees, leaves), np.uint32)
         thresholds, sizes = np.full((trees, leaves), np.inf), np.zeros((trees, 2 * leaves), int)
-        for tree in range(trees):
-            checkpoint()
-            sample = rng.choice(len(X), rows, replace=False)
-            _grow_tree(X, sample, rng, columns[tree], thresholds[tree], sizes[tree])
+        samples, step = draw_samples(rng, len(X), trees, rows), max(1, _ROWS_PER_TASK // rows)
+
+        def grow_some(job: tuple[int, np.random.Generator]) -> None:
+            own = [part[job[0] : job[0] + step] for part in (samples, columns, thresholds, sizes)]
+            _grow_trees(X, job[1], *own)
+
+        firsts = range(0, trees, step)
+        parallel_map(grow_some, zip(firsts, rng.spawn(len(firsts)), strict=True), n_jobs)
         # A row that stops early has walked one edge for each real split above its leaf.
         depths = np.zeros((trees, 1))
         while (level := depths.shape[1]) < leaves:
@@ -107,6 +114,19 @@ def _average_path(sizes: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _grow_trees(
+    X: np.ndarray,
+    rng: np.random.Generator,
+    samples: np.ndarray,
+    columns: np.ndarray,
+    thresholds: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    for tree in range(len(samples)):
+        _grow_tree(X, samples[tree], rng, columns[tree], thresholds[tree], sizes[tree])
+
+
+@helper
 def _grow_tree(
     X: np.ndarray,
     rows: np.ndarray,

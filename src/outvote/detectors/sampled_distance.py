@@ -6,7 +6,7 @@ from outvote.core.base import BaseDetector, Contamination
 from outvote.core.checks import check_array, check_count
 from outvote.core.jit import inline, kernel
 from outvote.core.parallel import map_rows, rows_per_task
-from outvote.core.seeds import Seed, generator
+from outvote.core.seeds import Seed, draw_samples, generator
 from outvote.core.simd import (
     TILE,
     Pointer,
@@ -57,9 +57,9 @@ class SampledDistance(BaseDetector):
     def _fit(self, X: np.ndarray) -> None:
         rng, size = generator(self.random_state), check_count("max_samples", self.max_samples)
         count = check_count("n_estimators", self.n_estimators)
-        rows = [rng.choice(len(X), min(size, len(X)), replace=False) for _ in range(count)]
+        rows = draw_samples(rng, len(X), count, size)
         self.scaling_ = Scaling.uniform(X)
-        self.samples_ = self.scaling_.apply(X[np.concatenate(rows)]).reshape(count, -1, X.shape[1])
+        self.samples_ = self.scaling_.apply(X[rows.ravel()]).reshape(count, -1, X.shape[1])
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         check_array("samples_", self.samples_, np.float32, None, None, X.shape[1])

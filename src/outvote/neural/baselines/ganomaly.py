@@ -83,9 +83,9 @@ class GANomaly(NeuralDetector):
                 + self.context_weight * (x - rebuilt).abs().mean()
                 + self.encoder_weight * (code - generator[2](rebuilt)).square().mean()
             )
-            loop.descend(generator_adam, loss)
+            generator_adam.descend(loss)
             mistakes = softplus(-critic[1](features)) + softplus(critic(rebuilt.detach()))
-            loop.descend(critic_adam, critic_loss := mistakes.mean() / 2)
+            critic_adam.descend(critic_loss := mistakes.mean() / 2)
             if critic_loss < _BEATEN:
                 networks.initialise_gan(critic, session.generator)
             if epoch == self.epochs - 1:
@@ -96,8 +96,8 @@ class GANomaly(NeuralDetector):
             critic = session.start(lambda: networks.gan_encoder(self._shape(), 1, self.channels))
             for network in (generator, critic):
                 networks.initialise_gan(network, session.generator)
-            generator_adam = session.adam(generator, self.learning_rate, beta=0.5)
-            critic_adam = session.adam(critic, self.learning_rate, beta=0.5)
+            generator_adam = loop.Adam(generator, self.learning_rate, beta=0.5)
+            critic_adam = loop.Adam(critic, self.learning_rate, beta=0.5)
             session.train(update, self.epochs, whole_batches=True)
             self.weights_, self.loss_ = loop.weights_of(generator), float(np.mean(losses))
 

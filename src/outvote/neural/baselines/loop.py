@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from outvote.core.checks import check_count
 from outvote.core.limits import refuse_excess
@@ -16,6 +17,7 @@ from outvote.core.seeds import generator
 from outvote.features.distinct import distinct_rows
 from outvote.neural.baselines.networks import Dropout, SparseLinear
 from outvote.neural.devices import choose_device
+from outvote.neural.engine.training import BETA2, EPSILON
 
 Weights = dict[str, np.ndarray]
 _SCORING_BATCH = 256
@@ -71,9 +73,6 @@ class Session:
                     nn.init.uniform_(each, -bound, bound, self.generator)
         return network
 
-    def adam(self, network: nn.Module, rate: float, decay: float = 0, beta: float = 0.9) -> Any:
-        return torch.optim.Adam(network.parameters(), rate, (beta, 0.999), 1e-8, decay, fused=True)
-
     def train(
         self,
         update: Callable[[Tensor, int], None],
@@ -88,9 +87,9 @@ class Session:
             if whole_batches:
                 order = order[: len(order) // size * size]
             # A last row on its own joins the batch before it.
-            for rows in np.split(order, range(size, len(order) - 1, size)):
+            for rows in torch.from_numpy(order).tensor_split([*range(size, len(order) - 1, size)]):
                 checkpoint()
-                update(self.X[torch.from_numpy(rows)], epoch)
+                update(self.X.index_select(0, rows.to(self.device)), epoch)
             self._advance(1)
 
 
@@ -101,10 +100,28 @@ def training(model: Any, X: np.ndarray, epochs: int) -> Iterator[Session]:
         yield Session(model, X, epochs, advance)
 
 
-def descend(optimiser: Any, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    loss.backward(inputs=optimiser.param_groups[0]["params"])
-    optimiser.step()
+class Adam:
+    """PyTorch's fused Adam. On small layers its optimiser class costs more than the arithmetic."""
+
+    def __init__(
+        self, network: nn.Module, rate: float, decay: float = 0, beta: float = 0.9
+    ) -> None:
+        self._parameters = own = list(network.parameters())
+        self._moments = [[torch.zeros_like(each) for each in own] for _ in range(2)]
+        self._steps = [each.new_zeros(()) for each in own]
+        self._settings = {
+            "lr": rate,
+            "weight_decay": decay,
+            "beta1": beta,
+            "beta2": BETA2,
+            "eps": EPSILON,
+        }
+
+    def descend(self, loss: Tensor) -> None:
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, self._parameters)]
+        state = self._parameters, gradients, *self._moments, [], self._steps
+        with torch.no_grad():
+            adam(*state, fused=True, amsgrad=False, maximize=False, **self._settings)
 
 
 def weights_of(network: nn.Module) -> Weights:

@@ -26,8 +26,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.chance):
             return x
-        kept = torch.rand(x.shape, generator=self.generator, device=x.device) >= self.chance
-        return x * kept / (1 - self.chance)
+        draws = torch.rand(x.shape, generator=self.generator, device=x.device)
+        return x * draws.ge_(self.chance).div_(1 - self.chance)
 
 
 class Apply(nn.Module):

@@ -101,13 +101,17 @@ class RandNet(NeuralDetector):
     def _update(self, network: Any, trained: Sequence[Any], stage: int | None) -> Any:
         from torch.optim import RMSprop
 
-        from outvote.neural.baselines.loop import descend
-
         parameters = [each for layer in trained for each in layer.parameters()]
         rmsprop = RMSprop(
             parameters, self.learning_rate, weight_decay=self.weight_decay, foreach=True
         )
-        return lambda x, _: descend(rmsprop, network(x, stage).sum() / x.numel())
+
+        def update(x: Any, _: int) -> None:
+            rmsprop.zero_grad()
+            (network(x, stage).sum() / x.numel()).backward(inputs=parameters)
+            rmsprop.step()
+
+        return update
 
     def _masks(self, shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
         kept = check_choice("drawn", self.drawn, ("removed", "kept")) == "kept"

@@ -123,7 +123,7 @@ class RDA(NeuralDetector):
         from outvote.neural.baselines import loop, networks
 
         def update(x: Any, _: int) -> None:
-            loop.descend(adam, (network(x) - x).square().mean())
+            adam.descend((network(x) - x).square().mean())
 
         def train_and_rebuild(regular: np.ndarray) -> np.ndarray:
             session.set_data(regular)
@@ -133,7 +133,7 @@ class RDA(NeuralDetector):
         with loop.training(self, X, total) as session:
             network, setting = session.start(lambda: build_lenet(self, 0.0)), read_setting(self)
             networks.initialise_lenet(network, self.image_shape_, session.generator)
-            adam = session.adam(network, setting.learning_rate, setting.weight_decay)
+            adam = loop.Adam(network, setting.learning_rate, setting.weight_decay)
             self._alternate(X, train_and_rebuild)
             self.weights_ = loop.weights_of(network)
 

@@ -100,13 +100,13 @@ class DeepSVDD(NeuralDetector):
         pretraining = check_count("pretrain_epochs", self.pretrain_epochs, 0)
 
         def rebuild(x: Any, _: int) -> None:
-            loop.descend(adam, (autoencoder(x) - x).square().sum(1).mean())
+            adam.descend((autoencoder(x) - x).square().sum(1).mean())
 
         with loop.training(self, X, pretraining + check_count("epochs", self.epochs)) as session:
             autoencoder = session.start(self._build)
             if self.lenet_:
                 networks.initialise_lenet(autoencoder, self.image_shape_, session.generator)
-            adam = session.adam(autoencoder, self.pretrain_rate, setting.weight_decay)
+            adam = loop.Adam(autoencoder, self.pretrain_rate, setting.weight_decay)
             session.train(rebuild, pretraining)
             self._contract(session, autoencoder[0])
             self.weights_ = loop.weights_of(autoencoder[0])
@@ -124,11 +124,11 @@ class DeepSVDD(NeuralDetector):
             not self.squash
         )
         self.radius_, centre = 0.0, session.X.new_tensor(self.centre_)
-        adam = session.adam(encoder, self.learning_rate, self.weight_decay)
+        adam = loop.Adam(encoder, self.learning_rate, self.weight_decay)
 
         def update(x: Any, epoch: int) -> None:
             squares = self._squared_distances(encoder(x), centre)
-            loop.descend(adam, self._loss(squares))
+            adam.descend(self._loss(squares))
             if self.objective == "soft-boundary" and epoch >= _WARM_UP_EPOCHS:
                 self.radius_ = float(squares.detach().sqrt().quantile(1 - self.nu))
 
