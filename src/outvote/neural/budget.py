@@ -7,7 +7,7 @@ from typing import NamedTuple
 from outvote.neural.engine.architecture import Architecture, decaying_widths
 
 AUTO_BUDGET = 8e11
-_SMALL_BATCH = 64
+SMALL_BATCH = 64  # fewer rows would cost the kernel no less
 _NARROW_BASES = (128, 64, 32)
 _ENOUGH_STEPS = 1000
 _ELEMENTWISE_COST = 8  # a sigmoid and its loss, in multiplications
@@ -45,7 +45,7 @@ def plan_training(
         return budget / (runs * min(batch, rows) * _row_cost(shape))
 
     if affordable(batch_size) < _ENOUGH_STEPS:
-        batch_size = min(batch_size, _SMALL_BATCH)
+        batch_size = min(batch_size, SMALL_BATCH)
     for base in _NARROW_BASES:
         if base < columns and affordable(batch_size) < min(_ENOUGH_STEPS, steps[-1]):
             widths = decaying_widths(base, decays, depth)

@@ -109,6 +109,13 @@ class Architecture(Record):
                     array[:] = rng.normal(1, 0.5, array.shape)
         return parameters
 
+    def mirrored(self, parameters: np.ndarray) -> np.ndarray:
+        """An equally likely start, whose outputs err to the other side of a half."""
+        twin = parameters.copy()
+        output = self.unpack(twin)[self.depth]
+        output.matrix[:], output.bias[:] = -output.matrix, -output.bias
+        return twin
+
     @property
     def _levels(self) -> list[tuple[int, int]]:
         inward = [(level, level + 1) for level in range(self.depth)]

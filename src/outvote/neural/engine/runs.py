@@ -22,6 +22,7 @@ class Run(NamedTuple):
     shape: Architecture
     setting: Setting
     rows: np.ndarray  # (member, row); a single list serves every member
+    start: np.ndarray  # the initial parameters
     seed: int
 
 
@@ -49,7 +50,7 @@ def train_runs(
 
     def train_stack(stack: list[Run]) -> np.ndarray:
         shape, rngs = stack[0].shape, [generator(run.seed) for run in stack]
-        start = np.stack([shape.initial_parameters(rng) for rng in rngs])
+        start = np.stack([run.start for run in stack])
         batches = [Batches(run.rows, batch_size, rng) for run, rng in zip(stack, rngs, strict=True)]
         step = make_step(shape, start, [run.setting for run in stack], rngs[0].spawn(1)[0])
         step.set_data(X)

@@ -1,0 +1,42 @@
+"""The manual's examples run, and its links and names lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+from helpers import ROOT, rings
+from PIL import Image
+
+import outvote
+from outvote.auto.methods import METHODS
+from outvote.cli.demo import orders
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_run(page, cli, tmp_path):
+    """Blocks marked `python` or `console` run in order. Those marked `sh` need more than is here."""
+    orders(400, "2026-03", 0).write_csv("march.csv")
+    orders(200, "2026-04", 1).write_csv("april.csv")
+    (tmp_path / "photos").mkdir()
+    for index, pixels in enumerate(rings(40, odd=1)):
+        Image.fromarray(pixels).save(f"photos/{index}.png")
+    names = {"__name__": "example"}
+    for kind, block in re.findall(r"```(python|console)\n(.*?)```", page.read_text(), re.DOTALL):
+        if kind == "python":
+            exec(block, names)
+        for line in re.findall(r"^\$ outvote (.*)", block, re.MULTILINE):
+            assert cli(*shlex.split(line, comments=True)).error is None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_files(page):
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+def test_every_public_name_and_method_is_in_the_manual():
+    api, manual = (ROOT / "docs/api.md").read_text(), "".join(page.read_text() for page in PAGES)
+    assert [name for name in outvote.__all__ if f"`{name}" not in api] == []
+    assert [name for name in METHODS if f"`{name}`" not in manual] == []
