@@ -151,7 +151,6 @@ if __name__ == "__main__":
         first, second = (outvote_command("demo", FOLDER / "demo", **cold)[0] for _ in range(2))
         print(f"\nCompiling on a first run: {first - second:.1f} s")
         print(f"outvote --help: {min(outvote_command('--help')[0] for _ in range(3)):.2f} s")
-        print(
-            f"Importing Detector: {command(sys.executable, '-c', 'from outvote import Detector')[0]:.2f} s"
-        )
+        importing = command(sys.executable, "-c", "from outvote import Detector")[0]
+        print(f"Importing Detector: {importing:.2f} s")
     shutil.rmtree(FOLDER)

@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run(page, cli, tmp_path):
-    """Blocks marked `python` or `console` run in order. Those marked `sh` need more than is here."""
+    """Blocks marked `python` or `console` run in order. Those marked `sh` need other things."""
     orders(400, "2026-03", 0).write_csv("march.csv")
     orders(200, "2026-04", 1).write_csv("april.csv")
     (tmp_path / "photos").mkdir()

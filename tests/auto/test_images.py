@@ -124,3 +124,13 @@ def test_every_way_of_storing_a_picture_decodes_alike(tmp_path):
     picture.rotate(90).save(tmp_path / "turned.png", exif=turned)
     (decoded,) = ImageFiles(sorted(tmp_path.iterdir())).batches((24, 24, 1))
     assert_allclose(decoded[..., 0], np.broadcast_to(pixels, (9, 24, 24)), atol=3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_strangers_are_flagged_among_several_tight_groups(seed):
+    rng = np.random.default_rng(seed)
+    images = rng.normal(40, 8, (300, 28, 28))
+    for image, corner in zip(images, rng.integers(6, 10, 300), strict=True):
+        image[corner : corner + 12, corner : corner + 12] += 150
+    images[:3] = 255 - images[0], np.zeros((28, 28)), rng.uniform(0, 255, (28, 28))
+    assert np.flatnonzero(Detector().fit_predict(images.clip(0, 255)) == -1).tolist() == [0, 1, 2]

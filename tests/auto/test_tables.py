@@ -204,3 +204,77 @@ def test_putting_the_first_reason_right_lowers_the_score_most():
 def test_tables_that_cannot_be_scored(frame, message):
     with pytest.raises(ValueError, match=message):
         Detector().fit(frame)
+
+
+rows = np.arange(1000)
+BOOKKEEPING = {
+    "order lines": [[f"ORD-{(start + row) // 4:05}" for row in rows] for start in (0, 1000)],
+    "batches": [[f"B{start + row // 100}" for row in rows] for start in (0, 10)],
+    "months": [["2024-01"] * 1000, ["2024-02"] * 1000],
+    "month names": [["January"] * 1000, ["February"] * 1000],
+    "dates as digits": [20240101 + rows % 28, 20240201 + rows % 28],
+    "epoch seconds": [1.7e9 + 600 * rows, 1.71e9 + 600 * rows],
+}
+
+
+@pytest.mark.parametrize("case", BOOKKEEPING)
+def test_next_months_bookkeeping_is_not_odd(case):
+    old, new = (
+        pl.DataFrame(normal(1000, 2)).with_columns(z=pl.Series(z)) for z in BOOKKEEPING[case]
+    )
+    assert (Detector().fit(old).predict(new) == -1).mean() <= 0.005
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1])
+def test_a_labelled_group_is_judged_against_itself(share):
+    own = np.random.default_rng(1)
+    kind = own.choice(["flat", "house", "land"], 1000, p=[0.6 - share, 0.4, share])
+    beds = np.where(kind == "land", np.nan, own.integers(1, 5, 1000))
+    area = np.where(
+        kind == "land", own.lognormal(8, 0.5, 1000), 30 * beds + own.normal(20, 5, 1000)
+    )
+    model = Detector().fit(pd.DataFrame({"kind": kind, "beds": beds, "area": area.round()}))
+    assert (model.outlier_scores_ > 1).mean() <= 0.01
+    new = pd.DataFrame(
+        {"kind": ["land", "land", "flat"], "beds": [None, None, 2], "area": [3000, 60, 3000]}
+    )
+    assert model.predict(new).tolist() == [1, -1, -1]
+
+
+def test_a_small_group_with_its_own_rule_breaks_no_relation():
+    own = np.random.default_rng(1)
+    status = own.choice([200, 304, 404, 500, 301], 5000, p=[0.85, 0.08, 0.05, 0.005, 0.015])
+    size = np.where(status == 200, own.lognormal(8, 1, 5000), 0).astype(int)
+    table = pd.DataFrame({"status": status, "bytes": size, "ms": own.lognormal(4, 0.8, 5000)})
+    reasons = Detector().fit(table).explain(table[status == 500])
+    assert not any("bytes is 0; about -" in each[0].text for each in reasons)
+
+
+def test_a_date_of_birth_is_checked_against_the_age():
+    born = pd.Timestamp("1940-01-01") + pd.to_timedelta(rng.integers(28_000, size=500), "D")
+    table = pd.DataFrame({"born": born, "age": (pd.Timestamp("2024-04-01") - born).days // 365})
+    model = Detector().fit(table)
+    wrong = pd.DataFrame({"born": ["1990-01-01", "1990-01-01", "2031-01-01"], "age": [34, 74, 20]})
+    assert model.predict(wrong).tolist() == [1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "text"),
+    [
+        ([f"{n:.1f} kg" for n in rng.normal(70, 9, 300)] + ["7000 kg"], "a is 7000.0 kg; "),
+        ([f"{n:.1f} kg" for n in rng.normal(70, 9, 300)] + ["70 lb"], "a is 70 lb, which is not"),
+        (
+            [f"{n // 60}:{n % 60:02}" for n in rng.integers(900, 1500, 300)] + ["95:00"],
+            "a is 95.0 minutes; ",
+        ),
+        (
+            [timedelta(minutes=int(n)) for n in rng.integers(10, 40, 300)] + [timedelta(hours=9)],
+            "a is 9.0 hours; ",
+        ),
+    ],
+)
+def test_units_and_durations(cells, text):
+    model = Detector().fit(table := pl.DataFrame({"a": cells}))
+    assert np.flatnonzero(model.outlier_scores_ > 1).tolist() == [300]
+    assert model.explain(table[-1:])[0][0].text.startswith(text)
+    assert model.explain(table[:0]) == []

@@ -46,6 +46,12 @@ def test_a_saved_model_scores_a_later_file_in_another_spelling(cli, table):
     assert_allclose(out["outlier_score"], outvote.load("m.outvote").outlier_score(later))
 
 
+def test_a_flood_of_flags_names_its_column(cli, table):
+    TABLE.with_columns(payment=None).write_csv("later.csv")
+    cli("scan", table, "--save", "m")
+    assert "most rows are flagged for the column 'payment'" in cli("score", "m", "later.csv").out
+
+
 def test_any_saved_detector_can_be_scored(cli):
     X = with_far_row(normal(100, 3))
     outvote.LOF().fit(X).save("m")

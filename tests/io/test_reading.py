@@ -57,7 +57,7 @@ VARIANTS = {
     "trailing commas.csv": CSV.replace("\n", ",\n"),
     "short rows.csv": CSV.replace(",\n", "\n"),
     "units.csv": CSV.replace("\n", "\n,,,pieces,EUR,EUR,kg,,,,years\n", 1),
-    "total.csv": CSV + "Total,,,540,,31000,900,,,,\n",
+    "total.csv": CSV + f"Total,,,{TABLE['quantity'].sum()},,,,,,,\n",
     "python.jsonl": TABLE.write_ndjson().replace("null", "NaN"),
     "na.csv": TABLE.write_csv(null_value="N/A"),
     "upper.csv": CSV.upper(),
@@ -99,6 +99,8 @@ def test_parquet_zip_and_excel(tmp_path, expected):
         ("1.5,2\n3,4\n", ["x0", "x1"], [("1.5", "2"), ("3", "4")]),
         ("name,2019,2020\nx,3,4\n", ["name", "2019", "2020"], [("x", "3", "4")]),
         (",a,a\n0,1,2\n", ["unnamed_1", "a", "a_2"], [("0", "1", "2")]),
+        ("y,n\n" + "y,y\nn,n\n" * 3, ["x0", "x1"], [("y", "n")] + [("y", "y"), ("n", "n")] * 3),
+        ("a,b\nBP,1\nEni,2\nTotal,9\n", ["a", "b"], [("BP", "1"), ("Eni", "2"), ("Total", "9")]),
         ("price\n1,5\n2\n", ["price"], [("1,5",), ("2",)]),
         ("a b\n1  2\n 3 4\n", ["a", "b"], [("1", "2"), ("3", "4")]),
         ("^a.*$,*\n1,2\n", ["^a.*$ ", "* "], [("1", "2")]),
@@ -107,6 +109,14 @@ def test_parquet_zip_and_excel(tmp_path, expected):
 def test_layouts(tmp_path, content, columns, rows):
     frame, _ = read_text(tmp_path, content)
     assert (frame.columns, frame.rows()) == (columns, rows)
+
+
+def test_excel_keeps_error_cells_and_words(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["amount", 0.1234567890123, "n/a"])
+        sheet.write_formula(3, 0, "=1/0", value="#DIV/0!")
+    assert read(tmp_path / "a.xlsx")[0]["amount"].to_list() == ["0.1234567890123", "n/a", "#DIV/0!"]
 
 
 def test_whatever_is_skipped_is_said(tmp_path):

@@ -3,6 +3,7 @@ import errno
 import os
 import zipfile
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -25,8 +26,8 @@ def test_excel_holds_no_formula_and_keeps_codes_as_text(tmp_path):
     )
     write_table(tmp_path / "a.xlsx", [table], CsvStyle())
     assert b"<f" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
-    back = pl.read_excel(tmp_path / "a.xlsx")
-    assert back["code"].equals(table["code"])
+    back = pd.read_excel(tmp_path / "a.xlsx", dtype=object)
+    assert back["code"].tolist() == table["code"].to_list()
     assert back["amount"][0] == 1.5
 
 

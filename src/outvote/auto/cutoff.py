@@ -31,6 +31,15 @@ class Scale(Record):
         return (scores - self.typical) / (self.cutoff - self.typical)
 
 
+def as_score(ratio: np.ndarray) -> np.ndarray:
+    """Evidence beside the jury's, as a multiple of its own limit, on the scale of the scores.
+
+    It counts from two thirds of the limit. Past it, it levels off, so as not to bury the jury's.
+    """
+    past = np.maximum(ratio, 1)
+    return np.minimum(3 * ratio - 2, 1 + 0.6 * (1 - past**-2) + 0.05 * np.log(past))
+
+
 def find_cutoff(
     scores: np.ndarray, imitate: Callable[[np.ndarray], np.ndarray], width: int
 ) -> float:

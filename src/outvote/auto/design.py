@@ -17,7 +17,11 @@ def measured_features(schema: Schema) -> list[int]:
 
 def flagged_categories(schema: Schema) -> list[int]:
     """Hours and weekdays count only where there is nothing else."""
-    plain = [index for index, each in enumerate(schema.categories) if each.role == "value"]
+    plain = [
+        index
+        for index, each in enumerate(schema.categories)
+        if each.role == "value" and not each.running
+    ]
     return plain if plain or measured_features(schema) else list(range(len(schema.categories)))
 
 
@@ -33,9 +37,9 @@ def measurements(schema: Schema, cells: CellModel, rows: Evidence, in_groups: bo
             isinstance(test, NumberInGroup)
             and (own := test.given_features >= len(schema.numbers)).any()
         ):
-            gaps = test.shaping.apply(numbers)[:, test.targets] - test.usual(rows)
+            gaps = test.departures(test.shaping.apply(numbers), rows)
             numbers = numbers.copy()
-            numbers[:, test.targets[own]] = np.nan_to_num(gaps[:, own])
+            numbers[:, test.targets[own]] = gaps[:, own]
     features = measured_features(schema)
     return numbers if len(features) == numbers.shape[1] else numbers[:, features]
 

@@ -20,9 +20,9 @@ from outvote.core.cutoff import tail_threshold
 from outvote.core.parallel import parallel_map, serial_blas
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator, sample_rows
+from outvote.features.table.columns import Column
 from outvote.features.table.kinds import Kind
 from outvote.features.table.numbers import Decimal
-from outvote.features.table.schema import Column
 from outvote.features.table.source import Table
 from outvote.features.table.times import DateOrder
 
@@ -92,6 +92,8 @@ class Detector(BaseDetector):
 
     def explain(self, X: Any) -> list[list[Reason]]:
         """For each row, why it scores as it does: one to three reasons, the strongest first."""
+        if hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
+            return []
 
         def reasons(rows: Any, part: Input) -> list[list[Reason]]:
             if isinstance(self.model_, VectorModel):

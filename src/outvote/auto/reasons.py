@@ -9,7 +9,7 @@ import numpy as np
 from outvote.auto.cells.base import Evidence, Finding
 from outvote.auto.cells.words import Words
 from outvote.auto.table_model import MethodModel, TableModel
-from outvote.features.table.schema import Cells
+from outvote.features.table.columns import Cells
 
 _SUSPECTS = 8  # features of a row that are tried for their effect on its score
 _MOST_REASONS = 3
@@ -60,7 +60,9 @@ def explain(
             decisive = model.cell_scores(z) >= min(score, 1)
         helping = [i for i in np.argsort(-drops, kind="stable") if drops[i] > _MINOR * drops.max()]
         findings = [
-            own[i].finding for i in [*np.flatnonzero(decisive), *helping] if z[i] >= _NOTABLE
+            own[i].finding
+            for i in [*np.flatnonzero(decisive), *helping]
+            if z[i] >= _NOTABLE + decisive.any()
         ]
         if not decisive.any() and len(helping) > 1 and z[helping[0]] < _NOTABLE:
             findings.insert(0, _combination([own[i] for i in helping[:_MOST_REASONS]]))

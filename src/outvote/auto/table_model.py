@@ -8,7 +8,7 @@ import numpy as np
 
 from outvote.auto.cells.base import Evidence
 from outvote.auto.cells.model import CellModel
-from outvote.auto.cutoff import Scale, find_cutoff, rarely_reached
+from outvote.auto.cutoff import Scale, as_score, find_cutoff, rarely_reached
 from outvote.auto.design import flagged_categories, level_flags, measurements
 from outvote.auto.jury import Jury
 from outvote.auto.lookalikes import lookalikes
@@ -16,7 +16,8 @@ from outvote.core.record import Record
 from outvote.core.seeds import draw_seeds
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
 from outvote.features.scaling import Scaling, fenced
-from outvote.features.table.schema import Cells, Schema
+from outvote.features.table.columns import Cells
+from outvote.features.table.schema import Schema
 
 _LOOKALIKE_CELLS = 200_000
 
@@ -65,10 +66,7 @@ class TableModel(Record):
         ]
 
     def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
-        """From two thirds of the limit on. Past it they level off, so as not to bury the jury's."""
-        ratio = deviations / self.cell_limit
-        past = np.maximum(ratio, 1)
-        return np.minimum(3 * ratio - 2, 1 + 0.6 * (1 - past**-2) + 0.05 * np.log(past))
+        return as_score(deviations / self.cell_limit)
 
     def row_scores(self, rows: Evidence) -> np.ndarray:
         if self.jury is None:

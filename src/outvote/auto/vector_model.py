@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from outvote.auto.cutoff import Scale, rarely_reached
+from outvote.auto.cutoff import Scale, as_score, rarely_reached
 from outvote.auto.jury import Jury
 from outvote.auto.reasons import Reason
 from outvote.core.cutoff import tail_threshold
@@ -38,6 +38,7 @@ class VectorModel(Record):
     method: Any  # the jury, or the user's choice
     scale: Scale
     examples: np.ndarray
+    isolation: KNN | None = None  # catches a lone stranger where a whole group dulls the jury
 
     @classmethod
     def fit(
@@ -59,7 +60,16 @@ class VectorModel(Record):
             )
         ordinary = least_odd_rows(scores, 0.8)
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]
-        return cls(embedder, judge, scale, examples), scale.apply(scores)
+        isolation = KNN(5, n_jobs=n_jobs).fit(unit_rows(sample)) if method is None else None
+        model = cls(embedder, judge, scale, examples, isolation)
+        if isolation is None:
+            return model, scores
+        return model, model._with_isolation(scores, isolation.outlier_scores_)
+
+    def _with_isolation(self, votes: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        assert self.isolation is not None
+        limit = max(self.isolation.threshold_, 2 * np.median(self.isolation.outlier_scores_), 0.01)
+        return np.maximum(self.scale.apply(votes), as_score(distances / limit))
 
     @cached_property
     def _nearest(self) -> KNN:
@@ -70,9 +80,10 @@ class VectorModel(Record):
         return PCAResidual().fit(unit_rows(self.examples))
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
-        return self.scale.apply(
-            raw_scores(self.method, as_input(self.method, self.embedder, vectors))
-        )
+        votes = raw_scores(self.method, as_input(self.method, self.embedder, vectors))
+        if self.isolation is None:
+            return votes
+        return self._with_isolation(votes, self.isolation.outlier_score(unit_rows(vectors)))
 
     def votes(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
         return member_votes(self.method, as_input(self.method, self.embedder, vectors))

@@ -9,6 +9,12 @@ import polars as pl
 from outvote.io.layout import ends_in_total, without_filler
 from outvote.io.options import ReadOptions
 
+PART_CELLS = 2_000_000
+
+
+def in_parts(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return frame.iter_slices(max(1, PART_CELLS // max(frame.width, 1)))
+
 
 class TableFile(ABC):
     """A file whose rows can be read any number of times, a bounded part at a time."""
@@ -25,14 +31,14 @@ class TableFile(ABC):
 
     def _tidied(self, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """For a sheet as people lay it out: leave out what is not a row of data, and say so."""
-        held, count = None, 0
+        held, count, whole = None, 0, True
         for part in parts:
             rows = without_filler(part)
             count += len(part) - len(rows)
             if len(rows):
                 yield from [] if held is None else [held]
-                held = rows
-        if held is not None and ends_in_total(held):
+                held, whole = rows, held is None
+        if held is not None and whole and ends_in_total(held):
             held, self.notes["total"] = held[:-1], "skipped the last row, which is a total"
         yield from [] if held is None else [held]
         if count:

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, product
+from typing import NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from outvote.features.table.frames import plain_name
+from outvote.features.table.numbers import Decimal, parse_numbers
 from outvote.features.table.schema import MAX_COLUMNS
 from outvote.features.table.text import tidy
 
@@ -79,7 +80,13 @@ def _holds_units(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _is_data(row: Row, body: Sequence[Row]) -> bool:
-    """Numbers where the body has numbers, unless they count up like years or column numbers."""
+    """Numbers where the body has numbers, unless they count up like years or column numbers.
+
+    Or, among words, nothing but words that keep coming back in their columns.
+    """
+    seen = Counter(place for other in body if other != row for place in enumerate(other))
+    if len(row) > 1 and all(cell and seen[index, cell] > 2 for index, cell in enumerate(row)):
+        return True
     cells = _over_numbers(row, body)
     if not cells or not all(map(is_number, cells)):
         return False
@@ -100,10 +107,14 @@ def _unique_names(header: Row) -> list[str]:
 
 
 def ends_in_total(frame: pl.DataFrame) -> bool:
-    """Whether the last row opens with a word for a sum, which the row above it does not have."""
-    rows = ([str(cell) for cell in row if cell is not None] for row in frame.tail(2).rows())
-    found = [any(map(_TOTAL.fullmatch, _filled(row)[:1])) for row in rows]
-    return found == [False, True]
+    """Whether the last row is called a total, and holds the sum of some column."""
+    if len(frame) < 3 or not any(_TOTAL.fullmatch(str(cell).strip()) for cell in frame.row(-1)):
+        return False
+    for column, decimal in product(frame, get_args(Decimal)):
+        values = np.nan_to_num(parse_numbers(column, decimal), posinf=0)
+        if values[-1] and np.isclose(values[-1], values[:-1].sum(), rtol=1e-3):
+            return True
+    return False
 
 
 def without_filler(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Fitting on an input and scoring all of it, in memory that does not grow with its cells."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -92,9 +93,22 @@ def examine(
     findings = Findings(
         source, reader, collector.scores, oddest, reasons, sample, source.notes + notes, accuracy
     )
+    findings.notes += _flood_notes(findings)
     if findings.flagged > len(reasons):
         findings.notes.append(f"only the {len(reasons):,} oddest rows are given a reason")
     return findings
+
+
+def _flood_notes(findings: Findings) -> list[str]:
+    """When most rows are flagged for one column, that column has changed, and not the rows."""
+    blamed = Counter(reasons[0].columns[0] for reasons in findings.reasons[: findings.flagged])
+    if findings.flagged < max(10, findings.scored / 2 + 1):
+        return []
+    ((column, count),) = blamed.most_common(1)
+    advice = f"if it is only bookkeeping, scan the training file again with --ignore {column!r}"
+    return [f"most rows are flagged for the column {column!r}; {advice}"] * (
+        2 * count > blamed.total()
+    )
 
 
 def choose_label(label: str | None, source: Any, frame: pl.DataFrame) -> Label | None:

@@ -19,9 +19,10 @@ from outvote.features.table.frames import with_plain_names
 from outvote.features.table.schema import match_names
 from outvote.features.table.source import Table, count_values
 from outvote.io.delimited import DelimitedFile
+from outvote.io.excel import ExcelFile
 from outvote.io.files import TableFile
 from outvote.io.options import ReadOptions
-from outvote.io.typed import ArrayFile, ExcelFile, JsonFile, ParquetFile
+from outvote.io.typed import ArrayFile, JsonFile, ParquetFile
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 READERS: dict[str, type[TableFile]] = {

@@ -8,16 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from outvote.io.files import TableFile
-from outvote.io.layout import HEAD_ROWS, find_layout
+from outvote.io.files import PART_CELLS, TableFile, in_parts
 from outvote.io.options import check_archive, check_whole
 from outvote.io.text import blocks, find_encoding, open_text
-
-PART_CELLS = 2_000_000
-
-
-def in_parts(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    return frame.iter_slices(max(1, PART_CELLS // max(frame.width, 1)))
 
 
 class ParquetFile(TableFile):
@@ -29,56 +22,6 @@ class ParquetFile(TableFile):
         )
         for start in range(0, rows, size):
             yield table.slice(start, size).collect()
-
-
-class ExcelFile(TableFile):
-    def parts(self) -> Iterator[pl.DataFrame]:
-        import fastexcel
-
-        check_archive(self.path)
-        try:
-            book = fastexcel.read_excel(self.path)
-            name = self._choose_sheet(book)
-            grid = book.load_sheet(
-                name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string"
-            )
-            layout = find_layout(grid.to_polars().rows())
-            options = {
-                "header_row": None,
-                "skip_rows": layout.first_data_row,
-                "schema_sample_rows": None,
-            }
-            frame = book.load_sheet(name, **options).to_polars()  # type: ignore[call-overload]
-        except fastexcel.FastExcelError as error:
-            raise ValueError(f"it is not a readable workbook ({error})") from error
-        frame.columns = layout.names
-        self.notes |= {note: note for note in layout.notes}
-        for rows in self._tidied([frame]):
-            yield from in_parts(pl.DataFrame([_as_shown(column) for column in rows]))
-
-    def _choose_sheet(self, book: "fastexcel.ExcelReader") -> str:  # type: ignore[name-defined]  # noqa: F821
-        names, wanted = book.sheet_names, self.options.sheet
-        if wanted is not None and wanted not in names:
-            raise ValueError(f"it has no sheet {wanted!r}; there are {', '.join(map(repr, names))}")
-        if wanted is not None or len(names) == 1:
-            return wanted or names[0]
-        sheets = [book.load_sheet(name, header_row=None, n_rows=1) for name in names]
-        best = max(sheets, key=lambda s: (s.visible == "visible", s.total_height * s.width)).name
-        self.notes["sheet"] = (
-            f"read the largest of {len(names)} sheets, {best!r}; --sheet picks another"
-        )
-        return best
-
-
-def _as_shown(column: pl.Series) -> pl.Series:
-    """Excel stores whole numbers as floats, and dates as moments."""
-    if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
-        return column.cast(pl.Int64)
-    if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
-        return column.dt.date()
-    if column.dtype == pl.Datetime and (column.dt.year() < 1900).all():
-        return column.dt.time()
-    return column
 
 
 class JsonFile(TableFile):

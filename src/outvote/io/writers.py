@@ -13,12 +13,11 @@ import polars as pl
 
 from outvote.core.atomic import replacing
 from outvote.features.table.text import as_text
+from outvote.io.excel import write_excel
 
 FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".jsonl")
-_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^\s*(--|[-+]\p{Sc}?[\d.,' ]*([eE][-+]?\d+)?\s*[%\p{Sc}]?\s*)$"
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,8})(\.\d{1,6})?$"  # which Excel shows without loss
 
 
 class CsvStyle(NamedTuple):
@@ -55,9 +54,9 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame], style: CsvStyle) -> N
         if kind == ".parquet":
             _write_parquet(file, parts, path)
         elif kind == ".xlsx":
-            _write_excel(file, parts, path)
+            write_excel(file, parts, path)
         elif kind == ".jsonl":
-            file.writelines(part.write_ndjson().encode() for part in parts)
+            file.writelines(_without_bytes(part).write_ndjson().encode() for part in parts)
         else:
             with (
                 gzip.GzipFile("", "wb", 4, file)
@@ -65,6 +64,10 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame], style: CsvStyle) -> N
                 else nullcontext(file) as out
             ):
                 _write_csv(out, parts, style._replace(separator="\t") if ".tsv" in kind else style)
+
+
+def _without_bytes(part: pl.DataFrame) -> pl.DataFrame:
+    return part.with_columns(as_text(column) for column in part if "Binary" in str(column.dtype))
 
 
 def _inert(column: pl.Series) -> pl.Series:
@@ -95,55 +98,3 @@ def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) ->
             part.write_parquet(pieces[-1], compression="lz4")
         scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
         pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
-
-
-def _write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
-    from xlsxwriter import Workbook
-
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
-    with Workbook(file, options | {"constant_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet, row = book.add_worksheet(), 0
-        styles = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
-        formats = {kind: book.add_format({"num_format": style}) for kind, style in styles.items()}
-        # Even with the option above, a plain write takes {=...} for an array formula.
-        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
-        for part in parts:
-            if row + len(part) > _EXCEL_ROWS or part.width > _EXCEL_COLUMNS:
-                raise ValueError(f"{path}: the table is too large for Excel; write CSV or Parquet")
-            if not row:
-                sheet.write_row(0, 0, part.columns, book.add_format({"bold": True}))
-                sheet.freeze_panes(1, 0)
-                for index, kind in enumerate(part.dtypes):
-                    sheet.set_column(index, index, 18, formats.get(kind.base_type()))
-            for cells in zip(*(_excel_cells(column, path) for column in part), strict=True):
-                row += 1
-                for index, cell in enumerate(cells):
-                    sheet.write(
-                        row,
-                        index,
-                        cell,
-                        formats.get(part.dtypes[index].base_type())
-                        if hasattr(cell, "isoformat")
-                        else None,
-                    )
-
-
-def _excel_cells(column: pl.Series, path: Path) -> list[Any]:
-    if column.dtype.is_float():
-        return column.fill_nan(None).to_list()
-    if column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
-        return column.to_list()
-    text = column if column.dtype == pl.String else as_text(column)
-    if (text.str.len_chars() > _EXCEL_CHARACTERS).any():
-        raise ValueError(
-            f"{path}: a cell of {column.name!r} is too long for Excel; write CSV or Parquet"
-        )
-    numbers = text.cast(pl.Float64, strict=False)
-    plain = (
-        text.str.contains(_PLAIN_NUMBER)
-        | (numbers.cast(pl.String) == text) & (text.str.len_bytes() < 17) & numbers.is_finite()
-    )
-    return [
-        number if is_plain else cell
-        for cell, number, is_plain in zip(text, numbers, plain, strict=True)
-    ]

@@ -118,7 +118,7 @@ class ROBOD(NeuralDetector):
             rows = [np.nonzero(run)[1].reshape(len(run), -1) for run in seen]
         starts = [start for shape in self.shapes_ for start in _starts(shape, len(settings), rng)]
         parts = zip(grid, rows, starts, draw_seeds(rng, len(grid)), strict=True)
-        runs = [Run(*point, *own) for point, *own in parts]
+        runs = [Run(*point, own, start, seed) for point, own, start, seed in parts]
         self.networks_ = train_runs(X, runs, plan.batch_size, plan.steps, self.device, self.n_jobs)
         if seen is None:
             return None

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from outvote.auto.reasons import Reason
-from outvote.features.table.schema import Cells, Schema
+from outvote.features.table.columns import Cells
+from outvote.features.table.schema import Schema
 from outvote.report.axes import Axis, bars, dots
 
 _WIDTH, _HEIGHT, _BINS = 120, 40, 28

@@ -8,7 +8,7 @@ import numpy as np
 
 from outvote.auto.cells.words import Words
 from outvote.core.record import Record
-from outvote.features.table.schema import Cells
+from outvote.features.table.columns import Cells
 
 
 class Evidence(NamedTuple):

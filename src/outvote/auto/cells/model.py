@@ -7,15 +7,20 @@ import numpy as np
 from scipy.special import ndtri
 
 from outvote.auto.cells.base import CellTest, Evidence
-from outvote.auto.cells.groups import Grouping, NumberInGroup, RarePairings, find_groupings
+from outvote.auto.cells.groupings import Excuses, Grouping, find_groupings
+from outvote.auto.cells.groups import NumberInGroup
+from outvote.auto.cells.pairings import RarePairings
 from outvote.auto.cells.relations import MAX_PREDICTORS, Relations, choose_indicators
 from outvote.auto.cells.single import Extremes, Gaps, RareLevels
 from outvote.auto.cells.words import count_decimals
 from outvote.core.parallel import parallel_map
 from outvote.core.record import Record
 from outvote.features.shaping import LINEAR, LOG, Shaping, sorted_columns, without_islands
-from outvote.features.table.schema import Cells, Schema
+from outvote.features.table.columns import Cells
+from outvote.features.table.schema import Schema
+from outvote.features.table.times import DAY
 
+_LONG_SPAN = 5 * 365 * DAY
 _FALSE_ALARMS = 1e-4  # for each row of Gaussian cells, on each side
 
 
@@ -23,6 +28,7 @@ _FALSE_ALARMS = 1e-4  # for each row of Gaussian cells, on each side
 class CellModel(Record):
     extremes: Extremes | None
     groupings: list[Grouping]
+    excuses: Excuses  # from being extreme
     tests: list[CellTest]
     decimals: np.ndarray  # that each number is written with
 
@@ -32,28 +38,30 @@ class CellModel(Record):
         extremes = Extremes.fit(schema, columns, cells.numbers) if columns else None
         groupings = find_groupings(schema, columns, cells)
         rows = _evidence(cells, extremes, groupings)
+        excuses = Excuses.find(rows.extremes, np.arange(len(columns)), rows.groups, groupings)
+        excuses.apply(rows.extremes, rows.groups)
         decimals = np.array([count_decimals(each) for each in columns], np.int64)
         tests: list[CellTest | None] = [extremes]
         if extremes:
             tests.append(Gaps.fit(cells.numbers, extremes.usual[1].copy()))
-            steps = np.array(
-                [_step(*each) for each in zip(columns, decimals, extremes.is_date, strict=True)]
-            )
+            # Recent dates say when a row was made. Only dates that span years describe it.
+            usable = ~extremes.is_date | (extremes.usual[2] - extremes.usual[0] > _LONG_SPAN)
+            steps = np.where(usable, [*map(_step, columns, decimals)], np.nan)
             if groupings:
-                median = extremes.usual[1:2]
-                shaped_steps = extremes.shaping.apply(median + steps / 2) - extremes.shaping.apply(
-                    median
-                )
-                floors = np.maximum(shaped_steps[0], 1e-6)
-                tests.append(NumberInGroup.fit(rows, groupings, extremes.shaping, floors))
-            tests += _fit_relations(rows, columns, groupings, steps, ~extremes.is_date, n_jobs)
+                median, shaping = extremes.usual[1:2], extremes.shaping
+                shaped_steps = (shaping.apply(median + steps / 2) - shaping.apply(median))[0]
+                floors = np.where(extremes.is_date, np.nan, np.maximum(shaped_steps, 1e-6))
+                tests += NumberInGroup.fit_all(rows, groupings, shaping, floors)
+            tests += _fit_relations(rows, columns, groupings, steps, usable, n_jobs)
         if schema.categories:
             tests.append(RareLevels.fit(schema.categories, len(columns)))
         tests.append(RarePairings.fit(rows, groupings))
-        return cls(extremes, groupings, [test for test in tests if test], decimals)
+        return cls(extremes, groupings, excuses, [test for test in tests if test], decimals)
 
     def evidence(self, cells: Cells) -> Evidence:
-        return _evidence(cells, self.extremes, self.groupings)
+        rows = _evidence(cells, self.extremes, self.groupings)
+        self.excuses.apply(rows.extremes, rows.groups)
+        return rows
 
     def worst(self, rows: Evidence) -> np.ndarray:
         """Each row's largest deviation."""
@@ -80,10 +88,10 @@ class CellModel(Record):
         guesses = np.tile(self.extremes.usual[1], (len(numbers), 1))
         for test in self.tests:
             if isinstance(test, NumberInGroup | Relations):
-                expected = test.expected(rows)
-                guesses[:, test.targets] = np.where(
-                    np.isnan(expected), guesses[:, test.targets], expected
-                )
+                expected, (low, high) = test.expected(rows), self.extremes.seen[:, test.targets]
+                margin = high / 4 - low / 4
+                believable = (low - margin <= expected) & (expected <= high + margin)
+                guesses[:, test.targets] = np.where(believable, expected, guesses[:, test.targets])
         return np.where(gaps, guesses, numbers)
 
 
@@ -96,11 +104,11 @@ def _evidence(cells: Cells, extremes: Extremes | None, groupings: list[Grouping]
     return Evidence(cells, shaped, extremes.measure(cells.numbers, shaped), groups)
 
 
-def _step(values: np.ndarray, decimals: int, is_date: bool) -> float:
-    """The step that a column is written in. NaN where it is not to be predicted."""
+def _step(values: np.ndarray, decimals: int) -> float:
+    """The step that a column is written in. NaN if it has too few values to be predicted."""
     gaps = np.diff(values / 2)
     gaps = 2 * gaps[gaps > 0]
-    if is_date or len(gaps) < 2:
+    if len(gaps) < 2:
         return np.nan
     return float(max(gaps.min(), min(np.median(gaps), 10.0**-decimals) if decimals >= 0 else 0))
 
@@ -114,7 +122,7 @@ def _fit_relations(
     n_jobs: int | None,
 ) -> list[CellTest]:
     """Wide tables are cut into blocks of neighbouring columns, each with ten rows to a column."""
-    room = min(MAX_PREDICTORS, max(2, len(rows.shaped) // 10))
+    room = min(MAX_PREDICTORS, max(2, len(rows.shaped) // (5 if len(columns) < 8 else 10)))
     indicators = choose_indicators(rows, groupings, room // 2)
     numbers = np.flatnonzero(usable)
     blocks = np.array_split(numbers, max(1, -(-len(numbers) // (room - indicators.shape[1]))))
@@ -131,6 +139,8 @@ def _fit_relations(
         for test, errors in candidates:
             least[test.targets] = np.minimum(least[test.targets], errors)
         best = [(test, errors == least[test.targets]) for test, errors in candidates]
-        return [test.only(np.flatnonzero(wins)) for test, wins in best if wins.any()]
+        return [
+            test.only(np.flatnonzero(wins), rows, groupings) for test, wins in best if wins.any()
+        ]
 
     return [test for tests in parallel_map(fit_block, blocks, n_jobs) for test in tests]

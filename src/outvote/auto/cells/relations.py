@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from outvote.auto.cells.base import CellTest, Evidence, Finding
-from outvote.auto.cells.groups import Grouping
+from outvote.auto.cells.groupings import Excuses, Grouping
 from outvote.auto.cells.words import Words
 from outvote.core.tiles import project
 from outvote.features.scaling import Scaling
@@ -44,6 +44,7 @@ class Relations(CellTest):
     partners: np.ndarray  # the same: partial correlations, by which a reason names the others
     leeway: np.ndarray  # how much of what rounding could explain is excused
     tails: Tails
+    excuses: Excuses | None = None
 
     @classmethod
     def fit(
@@ -80,10 +81,13 @@ class Relations(CellTest):
         test = replace(test, leeway=np.minimum(1.5 * np.quantile(used, 0.9, axis=0), 1))
         return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))
 
-    def only(self, checks: np.ndarray) -> Self:
+    def only(self, checks: np.ndarray, rows: Evidence, groupings: list[Grouping]) -> Self:
+        """Just these checks, with the groups that break them as a whole excused."""
         tails = Tails(*(part[..., checks] for part in vars(self.tails).values()))
         names = "targets", "places", "slopes", "partners", "leeway"
-        return replace(self, tails=tails, **{name: getattr(self, name)[checks] for name in names})
+        test = replace(self, tails=tails, **{name: getattr(self, name)[checks] for name in names})
+        excuses = Excuses.find(test.deviations(rows), test.targets, rows.groups, groupings)
+        return replace(test, excuses=excuses)
 
     def expected(self, rows: Evidence) -> np.ndarray:
         """Each check's prediction, in the user's units."""
@@ -100,7 +104,7 @@ class Relations(CellTest):
         unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD
         if unusable.any():  # the fault then lies with the predictor, which has tests of its own
             z *= project(unusable, (self._influence() > 0.5).astype(np.float32)) == 0
-        return z
+        return self.excuses.apply(z, rows.groups) if self.excuses else z
 
     def describe(self, check: int, row: Evidence, words: Words) -> Finding:
         target, usual = int(self.targets[check]), float(self.expected(row)[0, check])

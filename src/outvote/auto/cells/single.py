@@ -9,8 +9,9 @@ import numpy as np
 from outvote.auto.cells.base import CellTest, Evidence, Finding
 from outvote.auto.cells.words import Words, share
 from outvote.features.shaping import LINEAR, Shaping, Tails, rarity, sorted_columns, without_islands
+from outvote.features.table.columns import Category
 from outvote.features.table.numbers import STRAY
-from outvote.features.table.schema import Category, Schema
+from outvote.features.table.schema import Schema
 from outvote.features.table.times import DAY
 
 _DATE_GRACE = np.array([1, 20]) * 365 * DAY  # earlier and later than the training data
@@ -25,6 +26,7 @@ class Extremes(CellTest):
     shaping: Shaping
     tails: Tails
     usual: np.ndarray  # (5th percentile, median or 95th; number)
+    seen: np.ndarray  # (lowest or highest, number)
     is_date: np.ndarray
 
     @classmethod
@@ -33,7 +35,8 @@ class Extremes(CellTest):
         shaping = Shaping.fit(columns, [LINEAR if each else None for each in is_date])
         tails = Tails.fit([*map(without_islands, sorted_columns(shaping.apply(numbers)))])
         usual = [each[[len(each) // 20, len(each) // 2, -1 - len(each) // 20]] for each in columns]
-        return cls(np.arange(len(columns)), shaping, tails, np.array(usual).T.copy(), is_date)
+        seen = np.array([each[[0, -1]] for each in columns]).T.copy()
+        return cls(np.arange(len(columns)), shaping, tails, np.array(usual).T.copy(), seen, is_date)
 
     def measure(self, numbers: np.ndarray, shaped: np.ndarray) -> np.ndarray:
         z = self.tails.deviations(shaped)
@@ -99,7 +102,7 @@ class RareLevels(CellTest):
 
     counts: list[np.ndarray]  # of each category's levels
     is_hour: list[bool]
-    is_clock: list[bool]  # an hour or a weekday, whose last code only says that there is no time
+    is_open: list[bool]  # the last code is no news: a running label's next, or a missing time
 
     @classmethod
     def fit(cls, categories: list[Category], first_feature: int) -> Self:
@@ -107,13 +110,13 @@ class RareLevels(CellTest):
             first_feature + np.arange(len(categories)),
             [each.counts for each in categories],
             [each.role == "hour" for each in categories],
-            [each.role != "value" for each in categories],
+            [each.role != "value" or each.running for each in categories],
         )
 
     @cached_property
     def _by_code(self) -> list[np.ndarray]:
         tables = []
-        for counts, is_hour, is_clock in zip(self.counts, self.is_hour, self.is_clock, strict=True):
+        for counts, is_hour, is_open in zip(self.counts, self.is_hour, self.is_open, strict=True):
             if is_hour:
                 shifts = range(-_HOURS_AROUND, _HOURS_AROUND + 1)
                 alike = np.r_[np.sum([np.roll(counts[:-1], shift) for shift in shifts], axis=0), 0]
@@ -122,7 +125,7 @@ class RareLevels(CellTest):
                 reach = ordered.searchsorted(np.r_[2 * counts[:-1], 1], "right")
                 alike = np.r_[0, ordered.cumsum()][reach] + counts[-1]
             tables.append(rarity(alike, counts.sum()))
-            tables[-1][-1] *= not is_clock
+            tables[-1][-1] *= not is_open
         return tables
 
     def deviations(self, rows: Evidence) -> np.ndarray:

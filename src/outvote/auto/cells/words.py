@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from outvote.features.table.columns import Cells
 from outvote.features.table.numbers import STRAY
-from outvote.features.table.schema import Cells, Schema
+from outvote.features.table.schema import Schema
 from outvote.features.table.times import DAY
 
 _LONGEST_TEXT = 60
@@ -48,7 +49,8 @@ class Words:
                 (u for u, size in _DURATION_UNITS.items() if abs(value) >= 2 * size), "seconds"
             )
             return f"{_number(value / _DURATION_UNITS[unit], 1, exact=False)} {unit}"
-        return _number(value, int(self._decimals[feature]), exact)
+        unit = self._schema.numbers[feature].unit
+        return f"{_number(value, int(self._decimals[feature]), exact)} {unit}".rstrip()
 
     def beside_usual(self, feature: int, usual: float) -> str:
         """Such as `fee is 4.10 (usually 0.41)`."""
@@ -103,7 +105,11 @@ def _number(value: float, decimals: int, exact: bool) -> str:
 
 
 def _moment(seconds: float, exact: bool) -> str:
-    moment = datetime(1970, 1, 1) + timedelta(seconds=float(np.clip(seconds, -6.2e10, 2.5e11)))
+    moment = datetime(1970, 1, 1) + timedelta(
+        seconds=float(np.clip(seconds, -6.2e10, 253_402_214_400))
+    )
+    if 0 < seconds < DAY:
+        return moment.time().isoformat("minutes")
     return moment.isoformat(" ", "minutes") if exact and seconds % DAY else str(moment.date())
 
 

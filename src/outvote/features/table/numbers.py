@@ -21,17 +21,19 @@ def _pattern(decimal: Decimal) -> str:
     return rf"^[-+]?(({whole})({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?$"
 
 
-def _bare(column: pl.Series) -> pl.Series:
+def _bare(column: pl.Series, unit: str) -> pl.Series:
     text = (
         tidy(column)
         .str.normalize("NFKC")
+        .str.strip_suffix(unit)
+        .str.strip_chars()
         .str.replace(r"^\((.*)\)$", "-$1")
         .str.replace("\N{MINUS SIGN}", "-")
     )
     return text.str.replace(r"^-\p{Sc}\s*", "-").str.replace_all(_DECORATION, "")
 
 
-def parse_numbers(column: pl.Series, decimal: Decimal) -> np.ndarray:
+def parse_numbers(column: pl.Series, decimal: Decimal, unit: str = "") -> np.ndarray:
     """float64 values, with NaN for a blank and `STRAY` for a word or an infinity."""
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / 1e6
@@ -43,7 +45,7 @@ def parse_numbers(column: pl.Series, decimal: Decimal) -> np.ndarray:
         values = column.cast(pl.Float64, strict=False).to_numpy(writable=True)
     hard = np.flatnonzero(~np.isfinite(values) & column.is_not_null().to_numpy())
     if len(hard):
-        values[hard] = _parse_spelled(_bare(column.gather(hard)), decimal)
+        values[hard] = _parse_spelled(_bare(column.gather(hard), unit), decimal)
     return values
 
 
@@ -57,8 +59,29 @@ def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
 
     other: Decimal = "," if decimal == "." else "."
     stray = pl.when(pl.first().is_not_null()).then(STRAY)
-    values = text.to_frame().select(pl.coalesce(read(decimal), read(other), stray)).to_series()
+    values = (
+        text.to_frame()
+        .select(pl.coalesce(read(decimal), read(other), _sexagesimal(), stray))
+        .to_series()
+    )
     return np.where(np.isinf(values.to_numpy()), STRAY, values.to_numpy())
+
+
+def _sexagesimal() -> pl.Expr:
+    """Minutes and seconds, with or without hours, as seconds."""
+    parts = pl.first().str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$").struct
+    hours, minutes, seconds = (parts[place].cast(pl.Float64, strict=False) for place in range(3))
+    return 3600 * hours.fill_null(0) + 60 * minutes + seconds
+
+
+def find_unit(column: pl.Series) -> str:
+    """The short word that follows most of a text column's numbers, if there is one."""
+    if column.dtype != pl.String or not column.head(50).str.contains(r"\d\s*[\p{L}\u00b0]").any():
+        return ""
+    cells = tidy(column.gather_every(1 + len(column) // 200)).drop_nulls().str.normalize("NFKC")
+    units = cells.str.extract(r"^[-+]?[\d.,]+\s*([\p{L}\u00b0][\p{L}/]{0,6}[23]?)$").drop_nulls()
+    commonest = units.mode().sort().first() if len(units) else ""
+    return str(commonest) if 2 * (units == commonest).sum() > len(cells) else ""
 
 
 def find_decimal(columns: Iterable[pl.Series], otherwise: Decimal | None) -> Decimal:
@@ -72,7 +95,7 @@ def find_decimal(columns: Iterable[pl.Series], otherwise: Decimal | None) -> Dec
             votes["."] += int(sure.sum())
             if plain.sum() == column.count():
                 continue
-        text = _bare(column).drop_nulls()
+        text = _bare(column, find_unit(column)).drop_nulls()
         point, comma = (text.str.contains(_pattern(mark)) for mark in (".", ","))
         if 2 * (point | comma).sum() > len(text):
             votes["."] += int((point & ~comma).sum()) - int(sure.sum())

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from outvote.features.table.columns import Cells
 from outvote.features.table.kinds import Kind
 from outvote.features.table.numbers import STRAY, Decimal
-from outvote.features.table.schema import MAX_COLUMNS, Cells, Schema
+from outvote.features.table.schema import MAX_COLUMNS, Schema
 from outvote.features.table.text import as_text
 from outvote.features.table.times import DateOrder
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from outvote.features.table.numbers import STRAY
-from outvote.features.table.text import tidy
+from outvote.features.table.numbers import STRAY, parse_numbers
+from outvote.features.table.text import as_text, tidy
 
 DateOrder = Literal["dmy", "mdy"]
 DAY = 86400
@@ -40,6 +40,24 @@ def parse_times(column: pl.Series, order: DateOrder) -> np.ndarray:
     if is_temporal(column):
         moments = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
         return moments.cast(pl.Datetime("us")).cast(pl.Int64).to_numpy() / 1e6
+    if column.dtype.is_numeric():
+        return _from_numbers(parse_numbers(column, "."))
+    digits = _from_numbers(as_text(column).cast(pl.Float64, strict=False).to_numpy())
+    return np.where(np.isfinite(digits), digits, _from_text(column, order))
+
+
+def _from_numbers(values: np.ndarray) -> np.ndarray:
+    """20260301, or seconds or milliseconds since 1970 that fall between 1990 and 2065."""
+    text = pl.Series(np.where((values >= 19e6) & (values < 21e6), values, np.nan)).cast(
+        pl.Int64, strict=False
+    )
+    days = text.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64).to_numpy()
+    seconds = np.where(values > 1e11, values / 1000, values)
+    moments = np.where((seconds > 6.3e8) & (seconds < 3e9), seconds, days * DAY)
+    return np.where(np.isnan(moments) & ~np.isnan(values), STRAY, moments)
+
+
+def _from_text(column: pl.Series, order: DateOrder) -> np.ndarray:
     cell = pl.first()
     clock = cell.str.extract_groups(_CLOCK).struct
     hour, minute, second = (clock[part].cast(pl.Float64) for part in ("hour", "minute", "second"))
@@ -67,7 +85,8 @@ def parse_times(column: pl.Series, order: DateOrder) -> np.ndarray:
 
 
 def _day(order: DateOrder) -> pl.Expr:
-    words = pl.col("words")
+    words = pl.col("words").str.replace(r"^(\d{4} \d\d)$", "$1 01")  # a month is its first day
+    words = words.str.replace(r"^([a-z]{3,9} \d{4})$", "1 $1")
     return pl.coalesce(
         pl.when(words.str.contains(shape)).then(words).str.to_date(spelling, strict=False)
         for spelling, shape in (_SPELLINGS | _NUMERIC[order]).items()
