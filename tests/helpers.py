@@ -25,8 +25,8 @@ QUICK = {
     "GANomaly": {"epochs": 2},
     "IndependentROBOD": {"epochs": 20, "decays": (1.5, 2), "depth": 2, "weight_decay": 0},
     "RandNet": {"n_members": 3, "epochs": 5, "pretrain_epochs": 1},
-    "RDA": {"rounds": 2, "epochs": 10, "learning_rate": 0.01},
-    "VanillaAE": {"epochs": 20, "learning_rate": 0.01},
+    "RDA": {"rounds": 2, "epochs": 10, "learning_rate": 0.05},
+    "VanillaAE": {"epochs": 20, "learning_rate": 0.05},
     "ROBOD": {"epochs": (10, 20)},
 }
 

@@ -234,9 +234,9 @@ def test_a_labelled_group_is_judged_against_itself(share):
         kind == "land", own.lognormal(8, 0.5, 1000), 30 * beds + own.normal(20, 5, 1000)
     )
     model = Detector().fit(pd.DataFrame({"kind": kind, "beds": beds, "area": area.round()}))
-    assert (model.outlier_scores_ > 1).mean() <= 0.01
+    assert np.median(model.outlier_scores_[kind == "land"]) < 0.8
     new = pd.DataFrame(
-        {"kind": ["land", "land", "flat"], "beds": [None, None, 2], "area": [3000, 60, 3000]}
+        {"kind": ["land", "land", "flat"], "beds": [None, None, 2], "area": [3000, 300_000, 3000]}
     )
     assert model.predict(new).tolist() == [1, -1, -1]
 

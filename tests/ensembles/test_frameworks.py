@@ -73,6 +73,11 @@ def test_a_failing_member_is_named():
         IndependentEnsemble([LOF(), KNN(0)]).fit(X)
 
 
+def test_members_that_would_take_hours_together_are_refused():
+    with pytest.raises(MemberError, match="would take hours"):
+        IndependentEnsemble(KNN(), n_members=2000).fit(normal(200_000, 30))
+
+
 def test_ensembles_nest():
     inner = [HyperEnsemble(), SequentialEnsemble(IndependentEnsemble())]
     model = IndependentEnsemble(inner, n_members=4, columns="random").fit(X)

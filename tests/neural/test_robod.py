@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from outvote import ROBOD, IndependentROBOD
 from outvote.neural.budget import AUTO_BUDGET, plan_training
-from outvote.neural.robod import DECAYS, _member_samples
+from outvote.neural.draws import member_samples
+from outvote.neural.robod import DECAYS
 
 
 def plan(rows, columns, budget=AUTO_BUDGET):
@@ -44,14 +45,14 @@ def test_the_budget_leaves_the_papers_tables_alone(rows, columns):
 
 @pytest.mark.parametrize(("rows", "columns"), [(6400, 784), (10**7, 20), (50, 20_000)])
 def test_the_budget_bounds_the_work(rows, columns):
-    shape, batch, steps = plan(rows, columns)
+    shape, batch, steps, _ = plan(rows, columns)
     assert 8 * steps[-1] * min(batch, rows) * shape.products <= 1.01 * AUTO_BUDGET
     assert steps[-1] > 50
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
 def test_every_row_is_left_out_by_some_member(share):
-    seen = _member_samples(101, share, (2, 8), np.random.default_rng(0))
+    seen = member_samples(101, share, (2, 8), np.random.default_rng(0))
     assert (seen.sum(axis=2) == int(share * 101)).all()
     assert not seen.all(axis=(0, 1)).any()
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -51,7 +52,7 @@ def parallel_map(
     pool = ThreadPoolExecutor(threads, "outvote", lambda: setattr(_worker, "stop", stop))
     try:
         with serial_blas():
-            futures = [pool.submit(run, item) for item in items]
+            futures = [pool.submit(copy_context().run, run, item) for item in items]
             finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
             for future in finished:
                 future.result()

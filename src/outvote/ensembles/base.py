@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import BaseDetector
 from outvote.core.cluster import spread
+from outvote.core.limits import repeated
 from outvote.core.parallel import count_threads, parallel_map
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
@@ -76,7 +77,7 @@ class Ensemble(BaseDetector):
         if not recipes:
             raise ValueError("an ensemble needs at least one member")
         jobs = list(zip(recipes, draw_seeds(rng, len(recipes)), strict=True))
-        with progress(f"Fitting {type(self).__name__}", len(jobs)) as advance:
+        with progress(f"Fitting {type(self).__name__}", len(jobs)) as advance, repeated(len(jobs)):
             shared, threads = (X, normaliser, self.n_jobs), self._threads(len(jobs))
             return spread(_fit_job, shared, jobs, threads, lambda job, fitted: advance(1))
 

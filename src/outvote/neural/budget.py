@@ -10,6 +10,7 @@ AUTO_BUDGET = 8e11
 SMALL_BATCH = 64  # fewer rows would cost the kernel no less
 _NARROW_BASES = (128, 64, 32)
 _ENOUGH_STEPS = 1000
+_FASTEST_RATE = 1e-2
 _ELEMENTWISE_COST = 8  # a sigmoid and its loss, in multiplications
 _LAYER_COST = 16  # even a layer of one unit computes a whole block
 
@@ -18,6 +19,7 @@ class Plan(NamedTuple):
     shape: Architecture
     batch_size: int
     steps: list[int]  # after which a snapshot is taken, one for each number of epochs
+    haste: float = 1.0  # how many times fewer steps these are than the full grid's
 
 
 def plan_training(
@@ -52,10 +54,15 @@ def plan_training(
             widths[:, 0] = columns
             shape = Architecture(widths)
     share = min(1.0, affordable(batch_size) / steps[-1])
-    return Plan(shape, batch_size, [math.ceil(share * count) for count in steps])
+    return Plan(shape, batch_size, [math.ceil(share * count) for count in steps], 1 / share)
 
 
 def _row_cost(shape: Architecture) -> int:
     outputs = shape.members * shape.depth * shape.columns
     layers = shape.members * shape.depth * (shape.depth + 3) // 2
     return shape.products + _ELEMENTWISE_COST * outputs + _LAYER_COST * layers
+
+
+def hastened(rate: float, plan: Plan) -> float:
+    """Fewer steps are made longer, or a slow network would end much as it began."""
+    return max(rate, min(rate * plan.haste, _FASTEST_RATE))

@@ -14,8 +14,9 @@ from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
+from outvote.neural import draws
 from outvote.neural.base import NeuralDetector
-from outvote.neural.budget import AUTO_BUDGET, SMALL_BATCH, Plan, plan_training
+from outvote.neural.budget import AUTO_BUDGET, SMALL_BATCH, Plan, hastened, plan_training
 from outvote.neural.engine import cpu
 from outvote.neural.engine.architecture import Architecture
 from outvote.neural.engine.runs import Run, train_runs
@@ -108,15 +109,19 @@ class ROBOD(NeuralDetector):
         share = check_number("subsample", share, 0, 1, "(]")
         plan = self._plan(max(1, int(share * len(X))), X.shape[1], share, len(settings))
         self.shapes_, self.steps_ = self._split(plan.shape), plan.steps
+        settings = [s._replace(learning_rate=hastened(s.learning_rate, plan)) for s in settings]
         grid = list(product(self.shapes_, settings))
         size = sum(4 * shape.size * (2 * len(plan.steps) + 2) for shape, _ in grid)
         refuse_excess(f"ROBOD on {X.shape[1]:,} columns", 'use budget="auto"', size=size)
 
         seen, rows = None, [np.arange(len(X))[None]] * len(grid)
         if share < 1:
-            seen = _member_samples(len(X), share, (len(grid), self.shapes_[0].members), rng)
+            seen = draws.member_samples(len(X), share, (len(grid), self.shapes_[0].members), rng)
             rows = [np.nonzero(run)[1].reshape(len(run), -1) for run in seen]
-        starts = [start for shape in self.shapes_ for start in _starts(shape, len(settings), rng)]
+        means = X.mean(axis=0) if plan.haste > 1 else None  # no steps to spare for learning them
+        starts = [
+            p for shape in self.shapes_ for p in draws.starts(shape, len(settings), means, rng)
+        ]
         parts = zip(grid, rows, starts, draw_seeds(rng, len(grid)), strict=True)
         runs = [Run(*point, own, start, seed) for point, own, start, seed in parts]
         self.networks_ = train_runs(X, runs, plan.batch_size, plan.steps, self.device, self.n_jobs)
@@ -190,37 +195,3 @@ class IndependentROBOD(ROBOD):
 
     def _loss_weight(self) -> float:
         return 1 / self.n_features_in_
-
-
-def _starts(shape: Architecture, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Initial parameters, in mirrored pairs.
-
-    A slow network keeps much of its start, and has the largest errors. Within a pair that luck
-    cancels, which halves the spread of the ensemble's AUROC over seeds.
-    """
-    starts: list[np.ndarray] = []
-    for index in range(count):
-        starts.append(shape.mirrored(starts[-1]) if index % 2 else shape.initial_parameters(rng))
-    return starts
-
-
-def _member_samples(
-    n_rows: int, share: float, members: tuple[int, int], rng: np.random.Generator
-) -> np.ndarray:
-    """For each run and member, a mask of its rows. Every row is left out by some member.
-
-    Members take turns to leave out the next stretch of one shuffled order, until it is used up.
-    """
-    count, left_out = math.prod(members), n_rows - max(1, int(share * n_rows))
-    if left_out * count < n_rows:
-        raise ValueError(
-            f"subsample={share} of n_samples={n_rows} leaves some rows in all {count} members; "
-            "lower it, or use None"
-        )
-    seen, turns = np.ones((count, n_rows), bool), math.ceil(n_rows / left_out)
-    for member in range(count):
-        if member % turns == 0:
-            order = rng.permutation(n_rows)
-        start = member % turns * left_out
-        seen[member, order.take(np.arange(start, start + left_out), mode="wrap")] = False
-    return seen.reshape(*members, n_rows)

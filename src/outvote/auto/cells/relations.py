@@ -97,11 +97,12 @@ class Relations(CellTest):
 
     def deviations(self, rows: Evidence) -> np.ndarray:
         scaled = self._scaled(rows)
-        gaps = scaled[:, self.places] - self._predict(scaled) - self.tails.centre
-        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self.leeway * self._slack(scaled), 0)
-        z = self.tails.deviations(gaps + self.tails.centre)
         unusable = np.isnan(scaled)
         unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD
+        predicted = self._predict(np.where(unusable, 0, scaled))
+        gaps = scaled[:, self.places] - predicted - self.tails.centre
+        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self.leeway * self._slack(scaled), 0)
+        z = self.tails.deviations(gaps + self.tails.centre)
         if unusable.any():  # the fault then lies with the predictor, which has tests of its own
             z *= project(unusable, (self._influence() > 0.5).astype(np.float32)) == 0
         return self.excuses.apply(z, rows.groups) if self.excuses else z
