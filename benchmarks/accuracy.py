@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from outvote import Detector
+from outvote.auto import panels
 from outvote.auto.jury import Jury
-from outvote.auto.panels import PANELS
 
 SUITES = {name: suite(name) for name in ("adbench", "oddbench")}
 
@@ -33,12 +33,13 @@ def clean(X, y, seed):
 
 
 def jury_without(X, y, name):
-    panel = PANELS["table"]
+    panel = panels.PANELS["table"]
     stages = {
         key: [seat for seat in seats if seat.name != name]
         for key, seats in zip(panel._fields[:4], panel, strict=False)
     }
-    PANELS["reduced"] = panel._replace(**stages)
+    # By way of the module, since a worker process would get a copy of the name `PANELS`.
+    panels.PANELS["reduced"] = panel._replace(**stages)
     return percent(y, Jury("reduced", n_jobs=1).fit(X).outlier_scores_)
 
 
@@ -92,7 +93,7 @@ def seeds():
 
 
 def members():
-    panel = PANELS["table"]
+    panel = panels.PANELS["table"]
     header(
         "The jury without", *(f"{name} {metric}" for name in SUITES for metric in ("AUROC", "AP"))
     )

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 import transformers
 from helpers import rings
@@ -59,6 +60,14 @@ def test_embeddings_are_compared_by_direction():
         size=(200, 1)
     )
     assert oddest(Detector(embedding="precomputed").fit(vectors)) == [195, 196, 197, 198, 199]
+
+
+def test_embeddings_in_a_table_are_matched_by_name():
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 8))).with_columns(
+        note=pl.lit("a")
+    )
+    model = Detector(embedding="precomputed", columns={"note": "ignore"}).fit(table)
+    assert_array_equal(model.outlier_score(table[:, -2::-1]), model.outlier_scores_)
 
 
 def test_photographs_need_the_extra_or_an_explicit_choice(monkeypatch):

@@ -151,6 +151,7 @@ def test_a_folder_of_images_with_some_that_cannot_be_read(cli, monkeypatch):
     assert Path(out.filter(outlier_rank=1)["path"].item()) == Path("deeper/59.PNG")
     causes = out.filter(pl.col("outlier_score").is_null())["reason"].str.head(9).to_list()
     assert (len(out), causes) == (63, ["unreadabl", "too large", "unreadabl"])
+    assert "fitted on images" in cli("score", "m", "out.csv").error
     cli("score", "m", "photos", "-o", "again.csv")
     assert pl.read_csv("again.csv").equals(out)
 

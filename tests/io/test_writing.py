@@ -1,11 +1,13 @@
 import csv
 import errno
 import os
+import sys
 import zipfile
 
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import run_python
 
 from outvote.core.atomic import replacing
 from outvote.io.writers import CsvStyle, check_outputs, write_table
@@ -55,6 +57,24 @@ def test_a_fault_midway_leaves_the_earlier_file_and_nothing_else(tmp_path, name,
     with pytest.raises(type(fault)):
         write_table(tmp_path / name, parts(), CsvStyle())
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
+def test_a_disk_that_fills_is_an_oserror_and_leaves_nothing(tmp_path):
+    code = """
+        import pathlib, resource, numpy, polars
+        from outvote.io.writers import FORMATS, CsvStyle, write_table
+        table = polars.DataFrame(numpy.random.default_rng(0).random((4000, 2)))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        for name in FORMATS:
+            for size in (500, 4000):
+                try:
+                    write_table(pathlib.Path("a" + name), table.iter_slices(size), CsvStyle())
+                except OSError as error:
+                    print("a" + name in str(error))
+    """
+    assert run_python(code, cwd=tmp_path).stdout.split() == ["True"] * 14
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_private_file_stays_private(tmp_path):

@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from outvote.auto.inputs import Embedded, read_input
+from outvote.auto.method_model import MethodModel
 from outvote.auto.reasons import Reason, explain
-from outvote.auto.table_model import MethodModel, TableModel
+from outvote.auto.table_model import TableModel
 from outvote.auto.vector_model import VectorModel
 from outvote.core.base import BaseDetector, Contamination
 from outvote.core.checks import check_choice, check_number

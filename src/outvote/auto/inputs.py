@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 from outvote.features.images import Embedder, ImageArray, Images, choose_embedder
 from outvote.features.pixels import is_image_array
 from outvote.features.table.frames import is_frame, to_frame
+from outvote.features.table.schema import match_names
 from outvote.features.table.source import Table
 
 
@@ -48,7 +49,7 @@ def read_input(detector: Any, X: Any, model: Any) -> Table | Embedded:
     """`model` is None while fitting, when this also records the number and names of the columns."""
     embedder = getattr(model, "embedder", None)
     are_images = isinstance(X, Images) or is_image_array(X)
-    if not isinstance(X, Table | Embedded) and model is not None and are_images != bool(embedder):
+    if not isinstance(X, Embedded) and model is not None and are_images != bool(embedder):
         kinds = ("a table", "images") if are_images else ("images", "a table")
         raise ValueError("this model was fitted on {}, and cannot score {}".format(*kinds))
     if are_images:
@@ -97,8 +98,12 @@ def _table_data(X: Any) -> np.ndarray | pl.DataFrame:
 def _own_embeddings(detector: Any, table: Table, fitting: bool) -> Embedded:
     data = table.data
     if isinstance(data, pl.DataFrame):
-        ignored = [name for name, kind in (detector.columns or {}).items() if kind == "ignore"]
-        data = data.drop(ignored, strict=False)
+        if fitting:
+            ignored = [name for name, kind in (detector.columns or {}).items() if kind == "ignore"]
+            used = data.drop(match_names(ignored, data.columns)).columns
+            detector.feature_names_in_ = np.array(used, object)
+        names = list(getattr(detector, "feature_names_in_", data.columns))
+        data = data[match_names(names, data.columns)]
         if data.width == 1 and data.dtypes[0].is_nested():
             return Embedded(check_array(data.to_series().to_list(), input_name="embeddings"), None)
         numbers = data.cast(pl.Float64, strict=False)

@@ -8,7 +8,8 @@ import numpy as np
 
 from outvote.auto.cells.base import Evidence, Finding
 from outvote.auto.cells.words import Words
-from outvote.auto.table_model import MethodModel, TableModel
+from outvote.auto.method_model import MethodModel
+from outvote.auto.table_model import TableModel
 from outvote.features.table.columns import Cells
 
 _SUSPECTS = 8  # features of a row that are tried for their effect on its score

@@ -27,7 +27,7 @@ _PLACES = [
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    rows = vectors.astype(float)
+    rows = vectors.astype(float, order="C")  # one order of summation, whatever came in
     rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), np.finfo(float).tiny)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
 

@@ -6,7 +6,7 @@ import polars as pl
 from outvote.auto.cells.model import CellModel
 from outvote.auto.cutoff import Scale
 from outvote.auto.detector import Detector
-from outvote.auto.table_model import MethodModel
+from outvote.auto.method_model import MethodModel
 from outvote.auto.vector_model import VectorModel
 from outvote.core.base import BaseDetector
 from outvote.features.images import Embedder, Images

@@ -103,8 +103,9 @@ def _treatments(columns: list[dict[str, str]]) -> list[str]:
     for kind, title in _KINDS.items():
         own = [each for each in columns if each["kind"] == kind]
         plain = ("numbers", "categories", "dates or times")
-        names = [each["name"] + f" ({each['why']})" * (each["why"] not in plain) for each in own]
-        lines += [f"{title}: {', '.join(_abridged(names, 12))}"] * bool(names)
+        names = [c["name"] if c["why"] in plain else "{name} ({why})".format(**c) for c in own]
+        if names:
+            lines.append(f"{title}: {', '.join(_abridged(names, 12))}")
     return lines
 
 

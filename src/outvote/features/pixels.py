@@ -26,7 +26,7 @@ def check_images(X: Any) -> np.ndarray:
 
 def normalise_contrast(images: np.ndarray) -> np.ndarray:
     """Each image flattened, less its mean, over its mean absolute value. A blank one is zero."""
-    rows = images.reshape(len(images), -1).astype(float)
+    rows = images.reshape(len(images), -1).astype(float, order="C")
     rows -= rows.mean(axis=1, keepdims=True)
     contrast = np.abs(rows).mean(axis=1, keepdims=True)
     rows /= np.where(contrast > 0, contrast, 1)

@@ -1,5 +1,6 @@
 """Excel workbooks, in and out. The faster calamine readers turn error cells into blanks."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -94,8 +95,8 @@ def _as_series(name: str, cells: Sequence[Any]) -> pl.Series:
 def write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
     from xlsxwriter import Workbook
 
-    options = dict.fromkeys(["constant_memory", "nan_inf_to_errors", "remove_timezone"], True)
-    with Workbook(file, options) as book:
+    options = dict.fromkeys(["in_memory", "nan_inf_to_errors", "remove_timezone"], True)
+    with Workbook(packed := io.BytesIO(), options) as book:
         sheet, row = book.add_worksheet(), 0
         styles = {kind: book.add_format({"num_format": style}) for kind, style in _STYLES.items()}
         # A plain write would make formulas and links of some text.
@@ -111,6 +112,7 @@ def write_excel(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> No
                 row += 1
                 for index, cell in enumerate(cells):
                     sheet.write(row, index, cell, styles.get(type(cell)))
+    file.write(packed.getbuffer())
 
 
 def _cells(column: pl.Series, path: Path) -> list[Any]:

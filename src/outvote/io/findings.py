@@ -19,6 +19,9 @@ from outvote.io.labels import Accuracy
 from outvote.io.source import TableSource
 from outvote.io.writers import CsvStyle, write_table
 
+MAX_EXPLAINED = 10_000  # flagged rows beyond so many get no reason
+SHOWN = 200  # rows that are explained whether flagged or not
+SAMPLED = 2000  # rows that stand for the rest in a report
 RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
 
 

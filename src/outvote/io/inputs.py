@@ -62,11 +62,12 @@ def open_input(
     if len(pictures) > len(tables):
         names = [str(each.relative_to(path) if path.is_dir() else each) for each in pictures]
         frame = pl.DataFrame({"path": [n.encode(errors="replace").decode() for n in names]})
-        others = len(paths) - len(pictures)
-        notes = [f"passed over {others:,} files that are not PNG, JPEG, WebP, TIFF or BMP"] * bool(
-            others
-        )
-        yield ImageSource(str(pattern), pictures, ImageFiles(pictures, n_jobs), frame, notes)
+        source = ImageSource(str(pattern), pictures, ImageFiles(pictures, n_jobs), frame)
+        if others := len(paths) - len(pictures):
+            source.notes.append(
+                f"passed over {others:,} files that are not PNG, JPEG, WebP, TIFF or BMP"
+            )
+        yield source
     elif path.is_dir():
         if not tables:
             raise ValueError(f"{pattern}: the folder holds no tables and no images")

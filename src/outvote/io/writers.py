@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import os
 import tempfile
 from collections.abc import Iterable
@@ -95,6 +96,10 @@ def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) ->
         pieces: list[Path] = []
         for part in parts:
             pieces.append(Path(folder, f"{len(pieces)}.parquet"))
-            part.write_parquet(pieces[-1], compression="lz4")
+            part.write_parquet(piece := io.BytesIO(), compression="lz4")
+            pieces[-1].write_bytes(piece.getbuffer())
         scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
-        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
+        try:
+            pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
+        except pl.exceptions.PolarsError as error:  # how it reports a full disk
+            raise OSError(f"{path}: {error}") from error
