@@ -21,7 +21,8 @@ ROBODS = {
 }
 # How many points of each grid are drawn, without --full. None is all.
 SAMPLES = {"IsolationForest": None, "VanillaAE": 160, "RDA": 100, "DeepSVDD": 12, "RandNet": 12}
-IMAGE_SAMPLE, IMAGE_EPOCH_SHARE = 6, 0.05
+# The same for the sensitivity study, with the share of the epochs that is run.
+STUDIED = {"VanillaAE": (6, 0.05), "RDA": (6, 0.05), "DeepSVDD": (4, 0.02), "GANomaly": (4, 0.02)}
 
 
 def spread(values):
@@ -93,11 +94,11 @@ def images(options):
 def sensitivity(options):
     (X, y), studies = image_task("mnist", 4), []
     header("MNIST-4", "Configurations", "Min", "Mean", "Lowest loss", "Hyper-ensemble")
-    for name in ("VanillaAE", "RDA", "DeepSVDD", "GANomaly"):
+    for name, (sample, share) in STUDIED.items():
         grid = dict(grids.SENSITIVITY_GRIDS[name])
         for key in {"epochs", "pretrain_epochs"} & set(() if options.full else grid):
-            grid[key] = [max(1, round(IMAGE_EPOCH_SHARE * each)) for each in grid[key]]
-        studies.append(grid_study(name, grid, X, y, IMAGE_SAMPLE, options))
+            grid[key] = [max(1, round(share * each)) for each in grid[key]]
+        studies.append(grid_study(name, grid, X, y, sample, options))
         found = studies[-1].summary()
         picked = (100 * found[f"{key}_auroc"] for key in ("lowest_loss", "hyper_ensemble"))
         row(

@@ -19,6 +19,7 @@ from outvote.features.images import Embedder
 from outvote.neural.base import NeuralDetector
 
 _EXAMPLES = 1000  # ordinary rows that are kept to put a distance into words
+_TAIL = 0.01  # of an exponential tail; distances between directions end far sooner than that
 _PLACES = [
     ["top left", "top", "top right"],
     ["left", "centre", "right"],
@@ -56,7 +57,7 @@ class VectorModel(Record):
         scores, scale = fit_and_score(judge, as_input(judge, embedder, sample)), Scale(0.0, 1.0)
         if method is None:
             scale = Scale.fit(
-                scores, rarely_reached(scores) if clean else tail_threshold(scores, 0.002)
+                scores, rarely_reached(scores) if clean else tail_threshold(scores, _TAIL)
             )
         ordinary = least_odd_rows(scores, 0.8)
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]

@@ -92,7 +92,7 @@ def _read(
 def _print_summary(summary: dict[str, Any], report: Path | None) -> None:
     console = new_console()
     console.print(
-        "{method}: {n_configs} of {grid_size} configurations x {n_seeds} seeds on {n_rows:,} rows, "
+        "{method}: {n_configs} of {grid_size} configurations, {n_seeds} x each, on {n_rows:,} rows, "
         "{setting} setting".format(**summary),
         style="bold",
     )

@@ -29,7 +29,11 @@ def _padded(values: Any) -> list[float]:
 def _strips(studies: Sequence[Study], summaries: list[dict[str, Any]]) -> dict[str, Any]:
     """A strip for each method: a dot for each configuration, under its quartiles and marks."""
     marks = [
-        {key: each[key] for key in each if key.endswith("_auroc") and each[key] is not None}
+        {
+            key: each[key]
+            for key in each
+            if key.endswith("_auroc") and key != "std_auroc" and each[key] is not None
+        }
         for each in summaries
     ]
     x, rng, rows = (
