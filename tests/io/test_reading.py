@@ -96,6 +96,8 @@ def test_parquet_zip_and_excel(tmp_path, expected):
     ("content", "columns", "rows"),
     [
         ('a,b\n5" pipe,"x,\ny"\n', ["a", "b"], [('5" pipe', "x,\ny")]),
+        ('a,b\n"x", kept \n', ["a", "b"], [("x", " kept ")]),
+        ('a, b\nx, "y, z"\n', ["a", "b"], [("x", "y, z")]),
         ("1.5,2\n3,4\n", ["x0", "x1"], [("1.5", "2"), ("3", "4")]),
         ("name,2019,2020\nx,3,4\n", ["name", "2019", "2020"], [("x", "3", "4")]),
         (",a,a\n0,1,2\n", ["unnamed_1", "a", "a_2"], [("0", "1", "2")]),

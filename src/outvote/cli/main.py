@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""The commands."""
 
 import os
 import sys
@@ -10,6 +10,25 @@ import typer
 from typer import Argument, Option
 
 import outvote
+from outvote.cli.options import (
+    DateOrder,
+    Decimal,
+    Encoding,
+    Id,
+    Ignore,
+    Input,
+    Jobs,
+    Json,
+    Label,
+    Output,
+    Report,
+    Scheduler,
+    Seed,
+    Sheet,
+    Top,
+    column_option,
+    file_option,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -18,54 +37,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _columns(flag: str, meaning: str) -> Any:
-    return Option(flag, metavar="COL", help=meaning)
-
-
-def _file(*flags: str, help: str) -> Any:
-    return Option(*flags, metavar="FILE", help=help, readable=False)
-
-
-Input = Annotated[
-    str,
-    Argument(
-        metavar="INPUT", help="A table, a folder of tables or images, a glob, or - for stdin."
-    ),
-]
-Output = Annotated[
-    Path | None,
-    _file(
-        "--output",
-        "-o",
-        help="Write every row with its results: .csv, .tsv, .parquet, .xlsx or .jsonl.",
-    ),
-]
-Report = Annotated[Path | None, _file("--report", help="Write a self-contained HTML report.")]
-Label = Annotated[
-    str | None,
-    _columns("--label", "Known outliers, only to report accuracy. COL=A,B names their values."),
-]
-Id = Annotated[list[str] | None, _columns("--id", "Names the rows, and is not scored.")]
-Ignore = Annotated[list[str] | None, _columns("--ignore", "Is carried along, and not scored.")]
-Top = Annotated[int, Option(min=0, max=200, help="How many of the oddest rows to print.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Jobs = Annotated[int | None, Option(min=1, help="Threads to use. By default, all cores.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
-]
-Encoding = Annotated[
-    str | None, Option(help="Of a text file that is not UTF-8, UTF-16 or Windows-1252.")
-]
-Sheet = Annotated[str | None, Option(help="Of a workbook. By default, the largest.")]
-Decimal = Annotated[
-    str | None, Option(metavar="MARK", help="'.' or ',', if numbers read both ways.")
-]
-DateOrder = Annotated[
-    str | None, Option(metavar="ORDER", help="dmy or mdy, if dates read both ways.")
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -89,7 +60,7 @@ def scan(
     output: Output = None,
     report: Report = None,
     save: Annotated[
-        Path | None, _file("--save", help="Save the model, for `outvote score`.")
+        Path | None, file_option("--save", help="Save the model, for `outvote score`.")
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help="One of `outvote methods`.")] = "auto",
     clean: Annotated[
@@ -100,9 +71,9 @@ def scan(
     ] = "auto",
     ids: Id = None,
     ignore: Ignore = None,
-    number: Annotated[list[str] | None, _columns("--number", "Holds numbers.")] = None,
-    category: Annotated[list[str] | None, _columns("--category", "Holds categories.")] = None,
-    time: Annotated[list[str] | None, _columns("--time", "Holds dates or times.")] = None,
+    number: Annotated[list[str] | None, column_option("--number", "Holds numbers.")] = None,
+    category: Annotated[list[str] | None, column_option("--category", "Holds categories.")] = None,
+    time: Annotated[list[str] | None, column_option("--time", "Holds dates or times.")] = None,
     label: Label = None,
     embedding: Annotated[
         str, Option(metavar="NAME", help="pixels, a Hugging Face model, or precomputed.")

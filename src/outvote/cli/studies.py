@@ -92,8 +92,8 @@ def _read(
 def _print_summary(summary: dict[str, Any], report: Path | None) -> None:
     console = new_console()
     console.print(
-        "{method}: {n_configs} of {grid_size} configurations, {n_seeds} x each, on {n_rows:,} rows, "
-        "{setting} setting".format(**summary),
+        "{method}: {n_configs} of {grid_size} configurations, {n_seeds} x each, "
+        "on {n_rows:,} rows, {setting} setting".format(**summary),
         style="bold",
     )
     if "mean_auroc" in summary:

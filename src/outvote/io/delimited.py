@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
-from typing import TextIO
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -21,16 +22,19 @@ _COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")
 
 
 class DelimitedFile(TableFile):
+    @cached_property
+    def _encoding(self) -> str:
+        return self.options.encoding or find_encoding(self.path)
+
     def parts(self) -> Iterator[pl.DataFrame]:
         # The csv module's limit belongs to the process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-        if not hasattr(self, "_encoding"):
-            self._encoding = self.options.encoding or find_encoding(self.path)
         with open_text(self.path, self._encoding) as stream:
             head = read_lines(stream, 2**20)
         if "\0" in head:
             raise ValueError("it is not a text file")
         self.separator = _find_separator(head)
+        self._padded = f'{self.separator} "' in head  # quoted cells that follow a space
         self.wants_bom = self._encoding not in ("utf_8", "ascii")
         with open_text(self.path, self._encoding) as stream:
             yield from self._tidied(self._read(stream, _head_rows(head, self.separator)))
@@ -62,9 +66,8 @@ class DelimitedFile(TableFile):
     ) -> tuple[pl.DataFrame, int]:
         """A quoted cell may run on past the block. Short rows are filled up with blanks."""
         lines, rows, width, start = io.StringIO(block).readlines(), [], len(schema), 0
-        reader = _reader(
-            chain(lines, iter(lambda: read_lines(stream, 0), "")), self.separator, True
-        )
+        later_lines = iter(lambda: read_lines(stream, 0), "")
+        reader = _reader(chain(lines, later_lines), self.separator, self._padded, strict=True)
         try:
             while (start := reader.line_num) < len(lines):
                 row = next(reader)
@@ -74,20 +77,18 @@ class DelimitedFile(TableFile):
                     row = (row + [""] * width)[:width]
                 rows.append(row)
         except csv.Error as error:
-            fault = (
-                "a quote that is not closed where its cell ends"
-                if '"' in str(error) or "end of data" in str(error)
-                else error
-            )
+            fault = str(error)
+            if '"' in fault or "end of data" in fault:
+                fault = "a quote that is not closed where its cell ends"
             raise ValueError(f"line {line + start + 1:,} has {fault}") from error
         frame = pl.DataFrame(rows, schema, orient="row")
         return frame.select(pl.all().replace("", None)), reader.line_num
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> "csv.Reader":  # type: ignore[name-defined]
+def _reader(lines: Iterator[str], separator: str, padded: bool = True, strict: bool = False) -> Any:
     if separator == " ":
-        lines = (line.strip(" \n") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        lines, padded = (line.strip(" \n") + "\n" for line in lines), True
+    return csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
 
 
 def _head_rows(head: str, separator: str) -> list[list[str]]:

@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+_LABEL_ROOM = 28  # pixels
+
 
 class Axis:
     """Covers some values, between two pixel positions. "asinh" is linear up to about `unit`."""
@@ -24,35 +26,33 @@ class Axis:
         self._range = (low, high) if high > low else (low - 1 - abs(low), high + 1 + abs(high))
 
     def __call__(self, values: ArrayLike) -> Any:
+        """Places to a tenth of a pixel, as plain numbers."""
+        return self.exact(values).round(1).tolist()
+
+    def exact(self, values: ArrayLike) -> np.ndarray:
         (low, high), bent = self._range, self._bend(np.asarray(values, float))
-        share = (bent / 2 - low / 2) / (high / 2 - low / 2)
-        return (self.start + share * (self.end - self.start)).round(1).tolist()
+        return self.start + (bent / 2 - low / 2) / (high / 2 - low / 2) * (self.end - self.start)
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round values that are not crowded, as places and labels."""
+        kept: list[tuple[float, str]] = []
+        for value in (each for each in self._round_values() if self.low <= each <= self.high):
+            if all(abs(self(value) - place) >= _LABEL_ROOM for place, _ in kept):
+                label = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
+                kept.append((self(value), label))
+        return kept
+
+    def _round_values(self) -> list[float]:
+        """The roundest first."""
+        if self.high == self.low:
+            return [self.low]
         if self._form == "linear":
             rough = max(self.high / 5 - self.low / 5, 1e-300)
             power = 10.0 ** math.floor(math.log10(rough))
             step = power * next(size for size in (1, 2, 5, 10) if size * power >= rough)
-            values = (
-                [step * math.ceil(self.low / step) + step * n for n in range(7)]
-                if self.high > self.low
-                else [self.low]
-            )
-        else:
-            first = math.floor(math.log10(self.low if self._form == "log" else self._unit / 2))
-            values = [m * 10.0**e for e in range(first, min(first + 300, 308)) for m in (1, 2, 5)]
-            values = [
-                *([0.0] if self._form == "asinh" else []),
-                *sorted(values, key=lambda v: f"{v:e}"[0] != "1"),
-            ]
-        kept: list[tuple[float, str]] = []
-        for value in (each for each in values if self.low <= each <= self.high):
-            if all(abs(self(value) - place) >= 28 for place, _ in kept):
-                kept.append(
-                    (self(value), f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}")
-                )
-        return kept
+            return [step * (math.ceil(self.low / step) + n) for n in range(7)]
+        first = math.floor(math.log10(self.low if self._form == "log" else self._unit / 2))
+        return [0.0] + [digit * 10.0**power for digit in (1, 2, 5) for power in range(first, 308)]
 
     def _bend(self, values: np.ndarray) -> np.ndarray:
         if self._form == "asinh":

@@ -16,29 +16,18 @@ _MOST_MEMBERS = 16
 def score_chart(findings: Findings) -> dict[str, Any]:
     """A histogram with logarithmic heights, so that a single row shows."""
     scores, threshold = findings.scores[~np.isnan(findings.scores)], findings.detector.threshold_
-    long_tail = threshold > 0 and scores.max() > 5 * threshold
-    x = Axis(
-        [scores.min(), scores.max(), threshold],
-        52,
-        508,
-        "asinh" if long_tail else "linear",
-        threshold or 1,
-    )
+    x = Axis([scores.min(), scores.max(), threshold], 52, 508)
+    if scores.max() > 5 * threshold > 0:
+        x = Axis([x.low, x.high], x.start, x.end, "asinh", threshold)
     cut, width = x(threshold), (x.end - x.start) / _BINS
     # Bins start at the cut-off, so that none holds both verdicts.
-    places = np.concatenate(
-        [
-            np.ceil((np.array(x(part)) - cut) / width)
-            for part in np.array_split(scores, 1 + len(scores) // 100_000)
-        ]
-    )
+    places = np.ceil((x.exact(scores) - cut) / width)
     places = np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
     bins, counts = np.unique(places, return_counts=True)
     y = Axis([0.6, max(counts.max(), 10)], 262, 26, "log")
     lefts, tops = cut + (bins - 1) * width + 0.5, np.array(y(counts))
-    usual, odd = (
-        bars(lefts[side], width - 1, tops[side], y.start) for side in (bins <= 0, bins > 0)
-    )
+    usual = bars(lefts[bins <= 0], width - 1, tops[bins <= 0], y.start)
+    odd = bars(lefts[bins > 0], width - 1, tops[bins > 0], y.start)
     return {"x": x, "y": y, "cut": cut, "usual": usual, "odd": odd}
 
 
@@ -52,20 +41,13 @@ def row_map(findings: Findings, shown: int) -> dict[str, Any]:
     axes[: len(found)] = found
     points = (np.r_[sample, oddest] - centre) @ axes.T
     unit = 3 * float(np.median(np.abs(points).max(axis=1))) or 1
-    xs, ys = (
-        Axis(points[:, 0], 12, 508, "asinh", unit)(points[:, 0]),
-        Axis(points[:, 1], 288, 12, "asinh", unit)(points[:, 1]),
+    xs = Axis(points[:, 0], 12, 508, "asinh", unit)(points[:, 0])
+    ys = Axis(points[:, 1], 288, 12, "asinh", unit)(points[:, 1])
+    usual = np.flatnonzero(
+        findings.scores[findings.sample.positions] <= findings.detector.threshold_
     )
-    flagged = (
-        findings.scores[np.r_[findings.sample.positions, findings.oddest.positions[:shown]]]
-        > findings.detector.threshold_
-    )
-    usual = np.flatnonzero(~flagged[: len(sample)])
-    odd = [
-        (rank, xs[at], ys[at])
-        for rank, at in enumerate(range(len(sample), len(xs)), 1)
-        if flagged[at]
-    ]
+    flagged = range(len(sample), len(sample) + min(findings.flagged, len(oddest)))
+    odd = [(rank, xs[at], ys[at]) for rank, at in enumerate(flagged, 1)]
     return {"usual": dots(np.take(xs, usual), np.take(ys, usual)), "odd": odd[::-1]}
 
 

@@ -42,9 +42,8 @@ class Extremes(CellTest):
         z = self.tails.deviations(shaped)
         if self.is_date.any():
             dates, usual = numbers[:, self.is_date], self.usual[:, self.is_date]
-            z[:, self.is_date] *= (dates < usual[0] - _DATE_GRACE[0]) | (
-                dates > usual[2] + _DATE_GRACE[1]
-            )
+            earliest, latest = usual[0] - _DATE_GRACE[0], usual[2] + _DATE_GRACE[1]
+            z[:, self.is_date] *= (dates < earliest) | (dates > latest)
         return z
 
     def deviations(self, rows: Evidence) -> np.ndarray:

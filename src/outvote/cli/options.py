@@ -1,0 +1,56 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def column_option(flag: str, meaning: str) -> Any:
+    return Option(flag, metavar="COL", help=meaning)
+
+
+def file_option(*flags: str, help: str) -> Any:
+    return Option(*flags, metavar="FILE", help=help, readable=False)
+
+
+Input = Annotated[
+    str,
+    Argument(
+        metavar="INPUT", help="A table, a folder of tables or images, a glob, or - for stdin."
+    ),
+]
+Output = Annotated[
+    Path | None,
+    file_option(
+        "--output",
+        "-o",
+        help="Write every row with its results: .csv, .tsv, .parquet, .xlsx or .jsonl.",
+    ),
+]
+Report = Annotated[Path | None, file_option("--report", help="Write a self-contained HTML report.")]
+Label = Annotated[
+    str | None,
+    column_option(
+        "--label", "Known outliers, only to report accuracy. COL=A,B names their values."
+    ),
+]
+Id = Annotated[list[str] | None, column_option("--id", "Names the rows, and is not scored.")]
+Ignore = Annotated[list[str] | None, column_option("--ignore", "Is carried along, and not scored.")]
+Top = Annotated[int, Option(min=0, max=200, help="How many of the oddest rows to print.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(min=1, help="Threads to use. By default, all cores.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+]
+Encoding = Annotated[
+    str | None, Option(help="Of a text file that is not UTF-8, UTF-16 or Windows-1252.")
+]
+Sheet = Annotated[str | None, Option(help="Of a workbook. By default, the largest.")]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="'.' or ',', if numbers read both ways.")
+]
+DateOrder = Annotated[
+    str | None, Option(metavar="ORDER", help="dmy or mdy, if dates read both ways.")
+]
