@@ -37,6 +37,17 @@ def test_scan_writes_every_row_unchanged_with_its_results(cli, table):
     )
 
 
+def test_a_model_of_an_array_scores_and_reports_a_file_with_a_header(cli):
+    X = normal(200, 3).round(3)
+    X[7, 1] = 44.5
+    (model := outvote.Detector().fit(X)).save("model")
+    pl.DataFrame(X, ["a", "b", "c"]).write_csv("in.csv", separator=";", decimal_comma=True)
+    assert cli("score", "model", "in.csv", "-o", "out.csv", "--report", "r.html").error is None
+    out = pl.read_csv("out.csv", separator=";", decimal_comma=True)
+    assert_allclose(out["outlier_score"], model.outlier_scores_)
+    assert ">44,5<" in Path("r.html").read_text()
+
+
 def test_a_saved_model_scores_a_later_file_in_another_spelling(cli, table):
     later = orders(200, "2026-04", 1)
     later.select(later.columns[::-1]).write_csv("later.csv", separator=";", decimal_comma=True)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array
 from outvote.features.images import Embedder, ImageArray, Images, choose_embedder
 from outvote.features.pixels import is_image_array
 from outvote.features.table.frames import is_frame, to_frame
-from outvote.features.table.schema import match_names
+from outvote.features.table.schema import default_names, match_names
 from outvote.features.table.source import Table
 
 
@@ -92,7 +92,7 @@ def _table_data(X: Any) -> np.ndarray | pl.DataFrame:
             cells = np.where(np.equal(cells, None), "", cells).astype(str)  # type: ignore[call-overload]
     if cells.dtype.kind in "biuf":
         return cells.astype(float)
-    return pl.DataFrame({f"x{index}": column for index, column in enumerate(cells.T)})
+    return pl.DataFrame(dict(zip(default_names(cells.shape[1]), cells.T, strict=True)))
 
 
 def _own_embeddings(detector: Any, table: Table, fitting: bool) -> Embedded:

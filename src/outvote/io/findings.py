@@ -12,7 +12,7 @@ from outvote.auto.detector import Detector
 from outvote.auto.reasons import Reason
 from outvote.core.progress import progress
 from outvote.features.table.kinds import IDENTIFIER, RUNNING_NUMBER
-from outvote.features.table.schema import match_names
+from outvote.features.table.schema import Schema, match_names
 from outvote.features.table.text import as_text
 from outvote.io.inputs import ImageSource
 from outvote.io.labels import Accuracy
@@ -54,6 +54,10 @@ class Findings:
     def scored(self) -> int:
         return len(self.scores) - len(self.problems)
 
+    @property
+    def _schema(self) -> Schema | None:
+        return getattr(self.detector.model_, "schema", None)
+
     def headline(self) -> str:
         noun = "row" if isinstance(self.source, TableSource) else "image"
         total = f"{self.scored:,} {noun}{'s' * (self.scored != 1)}"
@@ -75,7 +79,8 @@ class Findings:
     def cell_text(self, index: int, column: str) -> str:
         """A cell of one of the oddest rows."""
         cells = self.oddest.cells
-        return as_text(cells[match_names([column], cells.columns)[0]].slice(index, 1))[0] or ""
+        find = self._schema.find if self._schema else match_names
+        return as_text(cells[find([column], cells.columns)[0]].slice(index, 1))[0] or ""
 
     def unreadable(self) -> list[tuple[str, str]]:
         return [(str(self.source.paths[index]), cause) for index, cause in self.problems.items()]
@@ -84,7 +89,7 @@ class Findings:
         """Every row, in its order and with its values, followed by `RESULT_COLUMNS`."""
         style = CsvStyle()
         if isinstance(self.source, TableSource):
-            file, schema = self.source.files[0], getattr(self.detector.model_, "schema", None)
+            file, schema = self.source.files[0], self._schema
             separator = file.separator if file.separator in ",;|" else ","
             commas = (
                 separator == ";"

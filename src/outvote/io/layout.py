@@ -11,7 +11,7 @@ import polars as pl
 
 from outvote.features.table.frames import plain_name
 from outvote.features.table.numbers import Decimal, parse_numbers
-from outvote.features.table.schema import MAX_COLUMNS
+from outvote.features.table.schema import MAX_COLUMNS, default_names
 from outvote.features.table.text import tidy
 
 HEAD_ROWS = 100
@@ -52,7 +52,7 @@ def find_layout(head: Sequence[Row]) -> Layout:
     width = max(len(head[top]), Counter(map(len, body)).most_common(1)[0][0] if body else 0)
     if _is_data(head[top], body):
         notes.append("found no header, so the columns are named x0, x1 and so on")
-        return Layout(top, [f"x{index}" for index in range(width)], notes)
+        return Layout(top, default_names(width), notes)
     if any(len(_filled(row[len(head[top]) :])) for row in body[:1]):
         raise ValueError(f"its header has {len(head[top])} cells, and the next row {len(body[0])}")
     names = _unique_names([*head[top], *[None] * (width - len(head[top]))])

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from outvote.features.table.schema import default_names
 from outvote.io.files import PART_CELLS, TableFile, in_parts
 from outvote.io.options import check_archive, check_whole
 from outvote.io.text import blocks, find_encoding, open_text
@@ -89,5 +90,5 @@ class ArrayFile(TableFile):
                 frame = pl.DataFrame(rows)
             else:
                 columns = rows.reshape(len(rows), -1).T
-                frame = pl.DataFrame({f"x{index}": column for index, column in enumerate(columns)})
+                frame = pl.DataFrame(dict(zip(default_names(len(columns)), columns, strict=True)))
             yield frame if y is None else frame.with_columns(y=y[start : start + size])

@@ -87,9 +87,15 @@ class Schema(Record):
     def select(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         """The columns that are scored, under their names in training."""
         names = [each.name for each in self.columns if each.kind != "ignore"]
-        return dict(
-            zip(names, map(frame.get_column, match_names(names, frame.columns)), strict=True)
-        )
+        return dict(zip(names, map(frame.get_column, self.find(names, frame.columns)), strict=True))
+
+    def find(self, wanted: list[str], present: list[str]) -> list[str]:
+        """As `match_names`. Columns that had no names in training are matched by their places."""
+        names = [each.name for each in self.columns]
+        if names == default_names(len(present)) and not set(names) & set(present):
+            placed = dict(zip(names, present, strict=True))
+            wanted = [placed.get(name, name) for name in wanted]
+        return match_names(wanted, present)
 
     def spelled_like(self, frame: pl.DataFrame) -> Self:
         """This schema for a table that may spell its numbers and dates in another way."""
@@ -121,6 +127,10 @@ class Schema(Record):
             else:
                 own[:] = time_codes(times[category.column], category.role)
         return Cells(np.ascontiguousarray(numbers.T), np.ascontiguousarray(codes.T))
+
+
+def default_names(width: int) -> list[str]:
+    return [f"x{index}" for index in range(width)]
 
 
 def match_names(wanted: Mapping[str, object] | list[str], present: list[str]) -> list[str]:

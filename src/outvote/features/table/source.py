@@ -10,15 +10,11 @@ import polars as pl
 from outvote.features.table.columns import Cells
 from outvote.features.table.kinds import Kind
 from outvote.features.table.numbers import STRAY, Decimal
-from outvote.features.table.schema import MAX_COLUMNS, Schema
+from outvote.features.table.schema import MAX_COLUMNS, Schema, default_names
 from outvote.features.table.text import as_text
 from outvote.features.table.times import DateOrder
 
 CountValues = Callable[[list[str]], list[pl.DataFrame]]
-
-
-def default_names(width: int) -> list[str]:
-    return [f"x{index}" for index in range(width)]
 
 
 def count_values(column: pl.Series) -> pl.DataFrame:
@@ -63,11 +59,7 @@ class Table:
         names = [column.name for column in schema.columns]
         if isinstance(self.data, np.ndarray) and all(c.kind == "number" for c in schema.columns):
             return self, schema
-        frame = self._frame(names)
-        nameless = names == default_names(len(names))
-        if nameless and frame.width == len(names) and not set(names) & set(frame.columns):
-            frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
-        frame = pl.DataFrame(schema.select(frame))
+        frame = pl.DataFrame(schema.select(self._frame(names)))
         return Table(frame), schema.spelled_like(frame)
 
     def read(self, schema: Schema) -> Cells:
