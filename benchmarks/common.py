@@ -63,16 +63,20 @@ def seconds(work, runs=1):
     return min(once() for _ in range(runs))
 
 
+# A process inherits its parent's peak memory, so a small one in between does the measuring.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def command(*words, **options):
     """A process's seconds and its peak memory in megabytes."""
-    start = time.perf_counter()
-    with subprocess.Popen([*map(str, words)], stdout=subprocess.DEVNULL, **options) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {words}")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 1024
-    )
+    said = subprocess.check_output([sys.executable, "-c", MEASURE, *map(str, words)], **options)
+    taken, peak = map(float, said.split())
+    return taken, peak / (2**20 if sys.platform == "darwin" else 1024)
 
 
 def outvote_command(*words, **options):
