@@ -28,6 +28,12 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
             from distributed import Client
 
             scheduler = cleanup.enter_context(Client(scheduler, timeout=10, set_as_default=False))
+        if scheduler is not None:
+            from dask import config
+
+            # A task carries its rows on purpose, so that workers need no shared disk.
+            quiet = {"distributed.admin.large-graph-warning-threshold": "2GB"}
+            cleanup.enter_context(config.set(quiet))
         cleanup.callback(_client.reset, _client.set(scheduler))
         yield
 

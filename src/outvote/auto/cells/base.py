@@ -26,7 +26,6 @@ class Evidence(NamedTuple):
 class Finding(NamedTuple):
     features: tuple[int, ...]  # the one to blame first
     text: str
-    expected: float  # the first feature's usual value or code
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,5 +37,9 @@ class CellTest(Record, ABC):
         """Laid out (row, check)."""
 
     @abstractmethod
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def expected(self, rows: Evidence) -> np.ndarray:
+        """The value or code that would be usual for each check's target, laid out likewise."""
+
+    @abstractmethod
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         """Put one check of a single row into words."""

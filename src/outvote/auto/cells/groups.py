@@ -85,11 +85,10 @@ class NumberInGroup(CellTest):
         parts = self.targets, self.given, self.centres, self.spreads
         return self.tails.deviations(_residuals(rows, *parts))
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         target, given = int(self.targets[check]), int(self.given_features[check])
-        usual = float(self.expected(row)[0, check])
-        text = f"{words.cell(target)}; about {words.value(target, usual)} is usual"
-        return Finding((target, given), f"{text} when {words.cell(given)}", usual)
+        text = f"{words.cell(target)}; about {words.value(target, expected)} is usual"
+        return Finding((target, given), f"{text} when {words.cell(given)}")
 
 
 def _unexplained(rows: Evidence) -> np.ndarray:

@@ -52,22 +52,30 @@ class RarePairings(CellTest):
         checks = zip(self._by_codes, self.pairs, strict=True)
         return np.column_stack([z[rows.groups[:, a], rows.groups[:, b]] for z, (a, b) in checks])
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def expected(self, rows: Evidence) -> np.ndarray:
+        found = []
+        for counts, (a, b) in zip(self.counts, self.pairs, strict=True):
+            target, commonest = self.groupings[a], counts[:-1].argmax(axis=0)[rows.groups[:, b]]
+            if target.values is not None:
+                found.append(target.values[commonest])
+            else:
+                is_blankness = target.feature < rows.shaped.shape[1]
+                found.append(np.where(is_blankness, np.nan, commonest))
+        return np.column_stack(found)
+
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         target, given = (self.groupings[index] for index in self.pairs[check])
         own, group = row.groups[0, self.pairs[check]]
         counts = self.counts[check][:, group]
-        commonest = expected = float(counts[:-1].argmax())
-        if target.values is not None:
-            expected = target.values[int(commonest)]
-        if target.values is None and target.feature < row.shaped.shape[1]:
-            usual, expected = "a blank" if commonest else "a value", np.nan
+        if np.isnan(expected):
+            usual = "a blank" if counts[:-1].argmax() else "a value"
         else:
             usual = words.value(target.feature, expected)
         text = (
             f"{words.cell(target.feature)}, as in {share(counts[own], counts.sum())} where "
             f"{words.cell(given.feature)}; {usual} is usual there"
         )
-        return Finding((target.feature, given.feature), text, expected)
+        return Finding((target.feature, given.feature), text)
 
 
 def _pairing_deviations(counts: np.ndarray) -> np.ndarray:

@@ -107,19 +107,15 @@ class Relations(CellTest):
             z *= project(unusable, (self._influence() > 0.5).astype(np.float32)) == 0
         return self.excuses.apply(z, rows.groups) if self.excuses else z
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
-        target, usual = int(self.targets[check]), float(self.expected(row)[0, check])
-        features, offsets = (
-            np.r_[self.numbers, self.indicators[2]],
-            np.nan_to_num(self._scaled(row)),
-        )
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
+        target = int(self.targets[check])
+        features = np.r_[self.numbers, self.indicators[2]]
+        offsets = np.nan_to_num(self._scaled(row))
         pulls = self.partners[check] * np.abs(offsets[0]).clip(1, 2)
         strongest = np.argsort(-pulls)[:3]
         given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.4 * pulls.max()]].tolist())
-        text = f"{words.cell(target)}; about {words.value(target, usual)} is usual"
-        return Finding(
-            (target, *given), f"{text} when {' and '.join(map(words.cell, given))}", usual
-        )
+        text = f"{words.cell(target)}; about {words.value(target, expected)} is usual"
+        return Finding((target, *given), f"{text} when {' and '.join(map(words.cell, given))}")
 
     def _scaled(self, rows: Evidence) -> np.ndarray:
         return self.scaling.apply(_design(rows, self.numbers, self.shaping, self.indicators))

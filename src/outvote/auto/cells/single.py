@@ -49,15 +49,18 @@ class Extremes(CellTest):
     def deviations(self, rows: Evidence) -> np.ndarray:
         return rows.extremes
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def expected(self, rows: Evidence) -> np.ndarray:
+        return np.broadcast_to(self.usual[1], rows.extremes.shape)
+
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         low, high = (words.value(check, self.usual[end, check], exact=True) for end in (0, 2))
         usual = low if low == high else f"{low} to {high}"
         if (
             low != high
             and self.usual[0, check] <= row.cells.numbers[0, check] <= self.usual[2, check]
         ):
-            usual = f"about {words.value(check, self.usual[1, check])}"
-        return Finding((check,), f"{words.cell(check)}; {usual} is usual", self.usual[1, check])
+            usual = f"about {words.value(check, expected)}"
+        return Finding((check,), f"{words.cell(check)}; {usual} is usual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +85,19 @@ class Gaps(CellTest):
             np.isnan(numbers), blank, np.where(numbers == STRAY, stray + _STRAY_BONUS, filled)
         )
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def expected(self, rows: Evidence) -> np.ndarray:
+        return np.where(np.isfinite(rows.cells.numbers), np.nan, self.medians)
+
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         if np.isfinite(row.cells.numbers[0, check]):
             text = f"{words.cell(check)}; it is blank in {share(self.counts[0, check], self.total)}"
-            return Finding((check,), text, np.nan)
+            return Finding((check,), text)
         if row.cells.numbers[0, check] == STRAY:
             fault = f"which is not a {words.kind(check)}"
         else:
             fault = f"as in {share(self.counts[0, check], self.total)}"
-        usual = words.value(check, self.medians[check])
-        text = f"{words.cell(check)}, {fault}; about {usual} is usual"
-        return Finding((check,), text, self.medians[check])
+        text = f"{words.cell(check)}, {fault}; about {words.value(check, expected)} is usual"
+        return Finding((check,), text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +136,14 @@ class RareLevels(CellTest):
         pairs = zip(self._by_code, rows.cells.codes.T, strict=True)
         return np.column_stack([table[codes] for table, codes in pairs])
 
-    def describe(self, check: int, row: Evidence, words: Words) -> Finding:
+    def expected(self, rows: Evidence) -> np.ndarray:
+        commonest = [counts[:-1].argmax() for counts in self.counts]
+        return np.broadcast_to(commonest, rows.cells.codes.shape)
+
+    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Finding:
         counts, code, feature = self.counts[check], row.cells.codes[0, check], self.targets[check]
-        commonest = int(counts[:-1].argmax())
         seen = f"as in {share(counts[code], counts.sum())}"
         if code == len(counts) - 1:
             seen = "which is very rare" if counts[-1] else "which was never seen before"
-        text = f"{words.cell(feature)}, {seen}; {words.value(feature, commonest)} is most common"
-        return Finding((feature,), text, commonest)
+        text = f"{words.cell(feature)}, {seen}; {words.value(feature, expected)} is most common"
+        return Finding((feature,), text)

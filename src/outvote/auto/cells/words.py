@@ -41,6 +41,7 @@ class Words:
         """A number or a code of that feature. An estimate is given to three digits."""
         if feature >= len(self._numbers):
             return _quoted(self._schema.categories[feature - len(self._numbers)].labels[int(value)])
+        value = float(value)  # NumPy's scalars are slow to round
         role = self._schema.numbers[feature].role
         if role == "date":
             return _moment(value, exact)
