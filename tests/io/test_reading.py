@@ -92,6 +92,15 @@ def test_parquet_zip_and_excel(tmp_path, expected):
         read(tmp_path / "a.xlsx", sheet="May")
 
 
+def test_the_largest_sheet_is_found_by_its_cells_not_by_its_stated_size(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        cover = book.add_worksheet("About")
+        cover.write_column(0, 0, ["Read me", "Exported in March"])
+        cover.write_blank(999, 25, None, book.add_format({"bold": True}))
+        book.add_worksheet("Data").write_column(0, 0, ["amount", 1.5, 2.5, 4.0])
+    assert read(tmp_path / "a.xlsx")[0].to_dict(as_series=False) == {"amount": [1.5, 2.5, 4.0]}
+
+
 @pytest.mark.parametrize(
     ("content", "columns", "rows"),
     [

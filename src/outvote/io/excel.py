@@ -52,9 +52,7 @@ class ExcelFile(TableFile):
         try:
             book = openpyxl.load_workbook(self.path, read_only=True, data_only=True)
             with closing(book):
-                sheet = self._choose_sheet({each.title: each for each in book.worksheets})
-                sheet.reset_dimensions()  # some programs state them wrongly
-                rows = list(sheet.values)
+                rows = self._read_sheet({each.title: each for each in book.worksheets})
         except (ValueError, OSError):
             raise
         except Exception as error:  # whatever its zip and XML parsers raise
@@ -62,18 +60,27 @@ class ExcelFile(TableFile):
         width = max(map(len, rows[:HEAD_ROWS]), default=0)
         return [(*row, *[None] * (width - len(row))) for row in rows]
 
-    def _choose_sheet(self, sheets: dict[str, Any]) -> Any:
-        def rank(name: str) -> tuple[bool, int]:
-            own = sheets[name]
-            return own.sheet_state == "visible", (own.max_row or 0) * (own.max_column or 0)
-
-        name = self.options.sheet or max(sheets, key=rank)
-        if name not in sheets:
-            raise ValueError(f"it has no sheet {name!r}; there are {', '.join(map(repr, sheets))}")
-        if len(sheets) > 1 and not self.options.sheet:
+    def _read_sheet(self, sheets: dict[str, Any]) -> list[tuple[Any, ...]]:
+        """The sheet that was asked for, or the visible one with the most filled cells."""
+        if asked := self.options.sheet:
+            if asked not in sheets:
+                listed = ", ".join(map(repr, sheets))
+                raise ValueError(f"it has no sheet {asked!r}; there are {listed}")
+            return _rows(sheets[asked])
+        visible = [name for name, own in sheets.items() if own.sheet_state == "visible"]
+        name, rows = max(
+            ((name, _rows(sheets[name])) for name in visible or sheets),
+            key=lambda each: sum(len(row) - row.count(None) for row in each[1]),
+        )
+        if len(sheets) > 1:
             chosen = f"read the largest of {len(sheets)} sheets, {name!r}"
             self.notes["sheet"] = f"{chosen}; --sheet picks another"
-        return sheets[name]
+        return rows
+
+
+def _rows(sheet: Any) -> list[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # some programs state them wrongly, or not at all
+    return list(sheet.values)
 
 
 def _as_typed(cell: Any) -> str | None:
