@@ -70,6 +70,16 @@ def test_embeddings_in_a_table_are_matched_by_name():
     assert_array_equal(model.outlier_score(table[:, -2::-1]), model.outlier_scores_)
 
 
+def test_embeddings_may_have_decimal_commas_but_no_words():
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 4)).round(4))
+    model = Detector(embedding="precomputed").fit(table)
+    text = table.select(pl.all().cast(str).str.replace(".", ",", literal=True))
+    assert_array_equal(model.outlier_score(text), model.outlier_scores_)
+    text[3, "column_2"] = "none given"
+    with pytest.raises(ValueError, match="'column_2' of the embeddings has a blank or a word"):
+        model.outlier_score(text)
+
+
 def test_photographs_need_the_extra_or_an_explicit_choice(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     photographs = np.random.default_rng(0).integers(256, size=(20, 40, 40, 3), dtype=np.uint8)

@@ -48,6 +48,16 @@ def test_a_model_of_an_array_scores_and_reports_a_file_with_a_header(cli):
     assert ">44,5<" in Path("r.html").read_text()
 
 
+@pytest.mark.filterwarnings("error:X does not have valid feature names")
+def test_a_method_fitted_on_a_frame_scores_a_file_by_its_names(cli):
+    frame = pl.DataFrame(normal(100, 3) * [1, 10, 100], ["a", "b", "c"])
+    (model := outvote.Mahalanobis().fit(frame)).save("model")
+    frame.select("c", "a", "b").write_parquet("in.parquet")
+    assert_allclose(outvote.score_files(model, "in.parquet"), model.outlier_scores_)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    assert cli("score", "model", "in.parquet").error is None
+
+
 def test_a_saved_model_scores_a_later_file_in_another_spelling(cli, table):
     later = orders(200, "2026-04", 1)
     later.select(later.columns[::-1]).write_csv("later.csv", separator=";", decimal_comma=True)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 from outvote.features.images import Embedder, ImageArray, Images, choose_embedder
 from outvote.features.pixels import is_image_array
 from outvote.features.table.frames import is_frame, to_frame
+from outvote.features.table.numbers import find_decimal, parse_numbers
 from outvote.features.table.schema import default_names, match_names
 from outvote.features.table.source import Table
 
@@ -106,8 +107,9 @@ def _own_embeddings(detector: Any, table: Table, fitting: bool) -> Embedded:
         data = data[match_names(names, data.columns)]
         if data.width == 1 and data.dtypes[0].is_nested():
             return Embedded(check_array(data.to_series().to_list(), input_name="embeddings"), None)
-        numbers = data.cast(pl.Float64, strict=False)
-        if gaps := [column.name for column in numbers if column.has_nulls()]:
-            raise ValueError(f"column {gaps[0]!r} of the embeddings has a blank or a word")
-        data = numbers.to_numpy()
+        decimal = detector.decimal or find_decimal(data.head(100), None)
+        data = np.column_stack([parse_numbers(column, decimal) for column in data])
+        if (gaps := ~np.isfinite(data).all(axis=0)).any():
+            name = names[gaps.argmax()]
+            raise ValueError(f"column {name!r} of the embeddings has a blank or a word")
     return Embedded(check_array(data, input_name="embeddings"), None)

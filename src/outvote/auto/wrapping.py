@@ -1,5 +1,7 @@
 """A detector that was fitted on its own, behind `Detector`'s reading of files and its reasons."""
 
+from copy import copy
+
 import numpy as np
 import polars as pl
 
@@ -27,7 +29,9 @@ def wrap_for_table(method: BaseDetector, table: Table, aside: list[str]) -> Dete
         )
     matched, schema = table.matched(Schema.of_numbers(names))
     cells = CellModel.fit(schema, matched[:: 1 + len(table) // 10_000].read(schema), None)
-    return _around(method, MethodModel(schema, cells, None, method))
+    nameless = copy(method)  # the schema matches the names, and hands on an array
+    nameless.__dict__.pop("feature_names_in_", None)
+    return _around(method, MethodModel(schema, cells, None, nameless))
 
 
 def wrap_for_images(method: BaseDetector, images: Images) -> Detector:
