@@ -19,6 +19,11 @@ from outvote.features.scaling import Scaling
 from outvote.scores import Combiner, Normaliser, Vote, WeightedMean
 
 
+def subspace_detector(given: Any) -> Any:
+    """What scores each subspace: the user's detector, or else LOF."""
+    return LOF(10) if given is None else given
+
+
 def _bagged(detectors: list[Any], count: int, width: int, rng: np.random.Generator) -> list[Recipe]:
     kinds = rng.integers(len(detectors), size=check_count("n_members", count))
     return [Recipe(detectors[kind], draw_columns("random", width, rng)) for kind in kinds]
@@ -53,10 +58,8 @@ class FeatureBagging(Ensemble):
         self.n_jobs = n_jobs
 
     def _create_members(self, X: np.ndarray, rng: np.random.Generator) -> list[Fitted]:
-        detector = LOF(10) if self.detector is None else self.detector
-        return self._fit_recipes(
-            _bagged([detector], self.n_members, X.shape[1], rng), X, "raw", rng
-        )
+        recipes = _bagged([subspace_detector(self.detector)], self.n_members, X.shape[1], rng)
+        return self._fit_recipes(recipes, X, "raw", rng)
 
 
 class CalibratedBagging(Ensemble):
@@ -92,8 +95,7 @@ class CalibratedBagging(Ensemble):
         self.n_jobs = n_jobs
 
     def _create_members(self, X: np.ndarray, rng: np.random.Generator) -> list[Fitted]:
-        detector = LOF(10) if self.detector is None else self.detector
-        recipes = _bagged([detector], self.n_members, X.shape[1], rng)
+        recipes = _bagged([subspace_detector(self.detector)], self.n_members, X.shape[1], rng)
         return self._fit_recipes(recipes, X, self.normaliser, rng)
 
 

@@ -9,7 +9,7 @@ from outvote.core.base import Contamination
 from outvote.core.checks import check_choice, check_count, check_number
 from outvote.core.parallel import parallel_map
 from outvote.core.seeds import Seed, draw_seeds, generator, sample_rows
-from outvote.detectors.neighbours.lof import LOF
+from outvote.ensembles.bagging import subspace_detector
 from outvote.ensembles.base import Ensemble
 from outvote.ensembles.members import Fitted, Recipe
 from outvote.ensembles.subspace.contrast import MAX_ROWS, Contrast
@@ -78,7 +78,7 @@ class HiCS(Ensemble):
         contrasts = _without_outshone(self._search(X, rng)) or {(0,): 0.0}
         best = _best(contrasts, self.n_members)
         self.contrasts_ = np.array(list(best.values()))
-        detector = LOF(10) if self.detector is None else self.detector
+        detector = subspace_detector(self.detector)
         return self._fit_recipes([Recipe(detector, np.array(each)) for each in best], X, "raw", rng)
 
     def _search(self, X: np.ndarray, rng: np.random.Generator) -> dict[Subspace, float]:
