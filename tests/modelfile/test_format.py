@@ -1,11 +1,9 @@
-import json
 import pickle
 
 import numpy as np
-import polars as pl
 import pytest
-from helpers import ROOT, normal, public_detectors, quick
-from numpy.testing import assert_allclose, assert_array_equal
+from helpers import normal, public_detectors, quick
+from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 from sklearn.ensemble import IsolationForest
 
@@ -13,8 +11,6 @@ import outvote
 from outvote import Detector, ModelFileError
 from outvote.cli.demo import orders
 from outvote.core.model_file import checksum
-
-FIXTURES = ROOT / "tests/fixtures"
 
 
 def resave(path, arrays, **header):
@@ -30,26 +26,6 @@ def test_a_table_model_keeps_its_scores_reasons_and_p_values(tmp_path):
     assert_array_equal(loaded.outlier_score(new), model.outlier_score(new))
     assert_array_equal(loaded.p_values(new), model.p_values(new))
     assert loaded.explain(new) == model.explain(new)
-
-
-@pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("format-*/*.outvote")), ids=lambda path: path.stem
-)
-def test_files_of_every_released_format_still_score_alike(path):
-    """The fixtures are never written again. A new format gets a folder beside them."""
-    expected = json.loads((path.parent / "scores.json").read_text())[path.stem]
-    rows = {
-        "orders": lambda: pl.read_csv(path.parent / "orders.csv"),
-        "images": lambda: np.load(path.parent / "images.npy"),
-    }
-    X = rows.get(path.stem, lambda: np.load(path.parent / "numbers.npy"))()
-    assert_allclose(outvote.load(path).outlier_score(X), expected, rtol=1e-3, atol=1e-4)
-
-
-def test_every_detector_has_a_fixture():
-    assert {kind.__name__ for kind in public_detectors()} <= {
-        path.stem for path in FIXTURES.glob("*/*.outvote")
-    }
 
 
 def test_foreign_and_newer_files_are_refused(tmp_path):

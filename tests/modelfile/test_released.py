@@ -1,0 +1,46 @@
+"""Files of every released format. They are never written again: a new format gets a new folder."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import ROOT, public_detectors
+from numpy.testing import assert_allclose
+
+import outvote
+
+FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*/*.outvote"))
+each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda p: f"{p.parent.name} {p.stem}")
+
+
+def recorded(path):
+    """The rows that were scored when the file was written, and the results."""
+    results = json.loads((path.parent / "results.json").read_text())[path.stem]
+    rows = path.parent / results["input"]
+    X = np.load(rows) if rows.suffix == ".npy" else pl.read_csv(rows, infer_schema=False)
+    return X, results
+
+
+@each_fixture
+def test_it_keeps_its_results_also_when_saved_again(path, tmp_path):
+    X, results = recorded(path)
+    outvote.load(path).save(tmp_path / "again")
+    for model in map(outvote.load, (path, tmp_path / "again")):
+        assert_allclose(model.outlier_score(X), results["scores"], rtol=1e-3, atol=1e-4)
+        assert np.flatnonzero(model.predict(X) == -1).tolist() == results["flagged"]
+        if "blamed" in results:
+            reasons = model.explain(X[results["flagged"]])
+            assert [each[0].columns[0] for each in reasons] == results["blamed"]
+        if "p_values" in results:
+            assert_allclose(model.p_values(X), results["p_values"], atol=0.01)
+
+
+@each_fixture
+def test_its_rows_hold_outliers_and_inliers(path):
+    X, results = recorded(path)
+    assert 0 < len(results["flagged"]) < len(X)
+
+
+def test_every_detector_has_a_fixture():
+    assert {kind.__name__ for kind in public_detectors()} <= {path.stem for path in FIXTURES}
