@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint
 
 demo: .venv/.base
 	$(BIN)/outvote demo
@@ -14,10 +14,6 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-# numba does not notice an edit to a helper in another file.
-clean:
-	find src -name '*.nb[ic]' -delete
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from outvote import Detector
-from outvote.auto import panels
-from outvote.auto.jury import Jury
+from outvote.default import panels
+from outvote.default.jury import Jury
 
 SUITES = {name: suite(name) for name in ("adbench", "oddbench")}
 

@@ -18,11 +18,9 @@ import polars as pl
 from common import blobs, command, header, outvote_command, row, seconds
 
 import outvote
-from outvote.auto.methods import METHODS
-from outvote.io.inputs import open_input
-from outvote.io.scanning import examine
+from outvote.default.methods import METHODS
+from outvote.io.opening import open_source
 from outvote.io.writers import CsvStyle, write_table
-from outvote.report.scan import write_report
 from outvote.scores import COMBINERS, NORMALISERS
 
 SHAPES = {
@@ -73,11 +71,7 @@ def combining(make, shape):
 def reading(suffix, shape):
     path = file(shape, suffix)
 
-    def read():
-        with open_input(path) as source:
-            source.sample(0)
-
-    return read
+    return lambda: open_source(path).sample(0, None)
 
 
 def writing(suffix, shape):
@@ -85,8 +79,8 @@ def writing(suffix, shape):
 
 
 def reporting(shape):
-    with open_input(file(shape, ".parquet")) as source:
-        return partial(write_report, examine(source, fitted(shape)), [], FOLDER / "r.html")
+    scan = outvote.score(fitted(shape), file(shape, ".parquet"))
+    return partial(scan.report, FOLDER / "r.html")
 
 
 def loading(shape):

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 from outvote import Detector
-from outvote.features.vision import load_network
+from outvote.images.vision import load_network
 
 
 def yardstick(model, X):

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import scale
 
-from outvote.auto.methods import METHODS
+from outvote.default.methods import METHODS
 from outvote.neural.base import NeuralDetector
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import outvote
 from outvote.neural import grids
-from outvote.report.study import write_study_report
+from outvote.report.study_page import write_study_report
 
 TABLES = {"Cardio": "cardio", "Thyroid": "thyroid", "Lympho": "Lymphography"}
 IMAGES = {"MNIST-4": 4, "MNIST-5": 5, "MNIST-8": 8, "CIFAR airplane": 0, "CIFAR auto": 1}

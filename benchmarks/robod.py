@@ -11,7 +11,7 @@ from sklearn.preprocessing import minmax_scale
 
 from outvote import ROBOD
 from outvote.core.parallel import count_threads
-from outvote.core.simd import TILE, address, load, store
+from outvote.kernels.simd import TILE, address, load, store
 from outvote.neural.engine.architecture import Architecture, decaying_widths
 from outvote.neural.engine.cpu import CpuStep
 from outvote.neural.engine.stacked import StackedStep

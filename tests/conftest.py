@@ -1,3 +1,4 @@
+import os
 import sys
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ settings.load_profile("seeded")
 def cli(monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["outvote", *map(str, words)])

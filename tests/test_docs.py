@@ -8,8 +8,8 @@ from helpers import ROOT, rings
 from PIL import Image
 
 import outvote
-from outvote.auto.methods import METHODS
 from outvote.cli.demo import orders
+from outvote.default.methods import METHODS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -1,9 +1,12 @@
 """Threads, forks, read-only installs and other processors."""
 
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import normal, run_python
 from numpy.testing import assert_allclose, assert_array_equal
@@ -72,7 +75,7 @@ def test_a_model_scores_alike_on_a_processor_with_narrow_vectors(tmp_path):
     model.save(tmp_path / "m")
     code = """
         import sys, numpy, outvote
-        from outvote.core.simd import TILE
+        from outvote.kernels.simd import TILE
         X = numpy.random.default_rng(0).normal(size=(300, 5))
         print(TILE, *outvote.load(sys.argv[1]).outlier_score(X))
         print(*outvote.ROBOD(5, dropout=0).fit(X).outlier_scores_)
@@ -89,3 +92,46 @@ def test_a_model_scores_alike_on_a_processor_with_narrow_vectors(tmp_path):
     assert_allclose(
         [*map(float, second.split())], outvote.ROBOD(5, dropout=0).fit(X).outlier_scores_, rtol=1e-3
     )
+
+
+def test_an_edit_to_a_helper_in_another_file_compiles_the_kernel_again(tmp_path):
+    package = tmp_path / "outvote"
+    shutil.copytree(Path(outvote.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    header = "from outvote.kernels.jit import helper, kernel\n"
+    (package / "between.py").write_text("from outvote.far import step\n")
+    (package / "near.py").write_text(
+        f"{header}from outvote.between import step\n@kernel\ndef run():\n    return step()\n"
+    )
+    runs = []
+    for value in (9, 43, 43):
+        (package / "far.py").write_text(f"{header}@helper\ndef step():\n    return {value}\n")
+        runs.append(run_python("from outvote.near import run; print(run())", cwd=tmp_path))
+    assert [run.stdout for run in runs] == ["9\n", "43\n", "43\n"]
+    assert ["compiling" in run.stderr for run in runs] == [True, True, False]
+
+
+@pytest.mark.parametrize("clean", [False, True])
+@pytest.mark.parametrize("width", [4, 140])
+def test_a_training_row_is_known_again_after_other_rounding(clean, width):
+    X = np.exp(normal(400, width)).round(1)
+    model = outvote.Detector(clean).fit(X)
+    assert_allclose(model.outlier_score(X * (1 + 1e-12)), model.outlier_scores_, atol=1e-3)
+
+
+def test_an_embedding_is_known_again_after_other_rounding():
+    X = normal(200, 64) + 1
+    model = outvote.Detector(True, embedding="precomputed").fit(X)
+    nudged = X + 1e-5 * normal(200, 64, seed=1)
+    assert_allclose(model.outlier_score(nudged), model.outlier_scores_, atol=1e-3)
+
+
+def test_training_rows_score_alike_without_the_widest_instructions(tmp_path):
+    table = orders(600, "2026-03", 0)
+    table.write_parquet(tmp_path / "t")
+    (model := outvote.Detector(clean=True).fit(table)).save(tmp_path / "m")
+    code = (
+        "import outvote, polars; print(*outvote.load('m').outlier_score(polars.read_parquet('t')))"
+    )
+    plain = os.environ | {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+    scores = run_python(code, env=plain, cwd=tmp_path).stdout.split()
+    assert_allclose([*map(float, scores)], model.outlier_scores_, atol=1e-4)

@@ -1,12 +1,10 @@
 __version__: str
 
-from .auto.detector import Detector as Detector
-from .auto.pyod_adapter import PyODAdapter as PyODAdapter
-from .auto.reasons import Reason as Reason
 from .core.base import BaseDetector as BaseDetector
 from .core.cluster import on_cluster as on_cluster
-from .core.model_file import ModelFileError as ModelFileError
-from .core.model_file import load as load
+from .default.detector import Detector as Detector
+from .default.pyod_adapter import PyODAdapter as PyODAdapter
+from .default.reason import Reason as Reason
 from .detectors.covariance import Mahalanobis as Mahalanobis
 from .detectors.covariance import PCAResidual as PCAResidual
 from .detectors.isolation import IsolationForest as IsolationForest
@@ -28,7 +26,8 @@ from .ensembles.subspace.outrank import MultipleProclus as MultipleProclus
 from .ensembles.subspace.outrank import OutRank as OutRank
 from .ensembles.subspace.outres import OUTRES as OUTRES
 from .ensembles.subspace.proclus import PROCLUS as PROCLUS
-from .io.scanning import score_files as score_files
+from .modelfile.container import ModelFileError as ModelFileError
+from .modelfile.container import load as load
 from .neural.baselines.ganomaly import GANomaly as GANomaly
 from .neural.baselines.randnet import RandNet as RandNet
 from .neural.baselines.rda import RDA as RDA
@@ -36,5 +35,10 @@ from .neural.baselines.svdd import DeepSVDD as DeepSVDD
 from .neural.baselines.vanilla import VanillaAE as VanillaAE
 from .neural.robod import ROBOD as ROBOD
 from .neural.robod import IndependentROBOD as IndependentROBOD
+from .pipeline.findings import Finding as Finding
+from .pipeline.result import Scan as Scan
+from .pipeline.scanning import scan as scan
+from .pipeline.scanning import score as score
+from .pipeline.scanning import score_files as score_files
 from .sensitivity.results import Study as Study
-from .sensitivity.runs import study as study
+from .sensitivity.running import study as study

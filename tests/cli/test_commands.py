@@ -10,9 +10,9 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import outvote
-from outvote.auto.methods import METHODS, build_method
 from outvote.cli.demo import orders
-from outvote.io import folders
+from outvote.default.methods import METHODS, build_method
+from outvote.io import pictures
 
 TABLE = orders(600, "2026-03", 0)
 
@@ -166,7 +166,7 @@ def test_a_folder_of_images_with_some_that_cannot_be_read(cli, monkeypatch):
     Path("photos/cut.png").write_bytes(Path("photos/deeper/00.PNG").read_bytes()[:80])
     Path("photos/text.jpg").write_text("no picture")
     Image.new("L", (200, 200)).save("photos/huge.bmp")
-    monkeypatch.setattr(folders, "MAX_PIXELS", 30_000)
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 30_000)
     assert "cut.png is unreadable" in cli("scan", "photos", "-o", "out.csv", "--save", "m").out
     out = pl.read_csv("out.csv")
     assert Path(out.filter(outlier_rank=1)["path"].item()) == Path("deeper/59.PNG")

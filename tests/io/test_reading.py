@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose
 
 from outvote import Detector
 from outvote.cli.demo import orders
-from outvote.io import source, text
-from outvote.io.inputs import open_input
-from outvote.io.options import ReadOptions
+from outvote.io import streams, tables
+from outvote.io.opening import open_source
+from outvote.io.settings import ReadOptions
 
 TABLE = orders(300, "2026-03", 0).with_columns(pl.col("department").replace("garden", "café"))
 CSV = TABLE.write_csv()
@@ -21,8 +21,8 @@ GERMAN = TABLE.write_csv(separator=";", decimal_comma=True)
 
 
 def read(path, **options):
-    with open_input(path, ReadOptions(**options)) as opened:
-        return opened.sample(0)[0].data, opened.notes
+    opened = open_source(path, ReadOptions(**options))
+    return opened.sample(0, None).cells.data, opened.notes
 
 
 def read_text(tmp_path, content, name="table.csv"):
@@ -138,7 +138,7 @@ def test_whatever_is_skipped_is_said(tmp_path):
 
 
 def test_a_quoted_cell_may_span_two_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", 16)
+    monkeypatch.setattr(streams, "_BLOCK", 16)
     table = pl.DataFrame(
         {"a": [f"one\ntwo {i}\nthree" if i % 3 else "plain" for i in range(50)], "b": "x"}
     )
@@ -187,15 +187,14 @@ def test_a_partitioned_folder_and_a_glob(tmp_path):
 
 
 def test_a_large_input_is_sampled_evenly_and_its_levels_are_all_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_MEMORY_CELLS", 4000)
-    monkeypatch.setattr(text, "_BLOCK", 2**14)
+    monkeypatch.setattr(tables, "_MEMORY_CELLS", 4000)
+    monkeypatch.setattr(streams, "_BLOCK", 2**14)
     rows = np.arange(40_000)
     pl.DataFrame({"at": rows, "kind": np.where(rows == 39_999, "rare", "usual")}).write_csv(
         tmp_path / "a.csv"
     )
-    with open_input(tmp_path / "a.csv") as opened:
-        table, total = opened.sample(0)
-        assert (len(table), total) == (1000, 40_000)
-        quarters = np.bincount(table.data["at"].cast(int) // 10_000)
-        assert quarters.min() > 200
-        assert dict(table.count_all(["kind"])[0].rows()) == {"usual": 39_999, "rare": 1}
+    table, _, total = open_source(tmp_path / "a.csv").sample(0, None)
+    assert (len(table), total) == (1000, 40_000)
+    quarters = np.bincount(table.data["at"].cast(int) // 10_000)
+    assert quarters.min() > 200
+    assert dict(table.count_all(["kind"])[0].rows()) == {"usual": 39_999, "rare": 1}

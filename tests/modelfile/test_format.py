@@ -10,12 +10,15 @@ from sklearn.ensemble import IsolationForest
 import outvote
 from outvote import Detector, ModelFileError
 from outvote.cli.demo import orders
-from outvote.core.model_file import checksum
+from outvote.modelfile.container import FORMAT_VERSION, checksum
+from outvote.modelfile.registry import ENTRIES, class_named, name_of
 
 
 def resave(path, arrays, **header):
     save_file(
-        arrays, path, {"format": "outvote", "version": "1", "sha256": checksum(arrays)} | header
+        arrays,
+        path,
+        {"format": "outvote", "version": str(FORMAT_VERSION), "sha256": checksum(arrays)} | header,
     )
 
 
@@ -100,3 +103,25 @@ def test_wrong_arrays_under_a_right_checksum_never_reach_a_kernel(kind, tmp_path
         except (ValueError, IndexError, RuntimeError):
             caught += 1
     assert caught
+
+
+def test_every_registered_name_is_one_class():
+    assert len(dict(ENTRIES)) == len({place for _, place in ENTRIES}) == len(ENTRIES)
+    assert all(name_of(class_named(name)) == name for name, _ in ENTRIES)
+
+
+def test_a_second_class_of_the_same_name_is_never_taken_for_the_first(tmp_path):
+    twin = type("KNN", (outvote.KNN,), {"__module__": "outvote.elsewhere"})
+    with pytest.raises(TypeError, match="only outvote's own parts"):
+        twin().fit(normal(30, 2)).save(tmp_path / "m")
+    outvote.KNN().fit(normal(30, 2)).save(tmp_path / "m")
+    assert type(outvote.load(tmp_path / "m")) is outvote.KNN
+
+
+def test_no_default_stands_in_for_a_number_that_a_file_lacks(tmp_path):
+    outvote.KNN().fit(normal(30, 2)).save(path := tmp_path / "m")
+    arrays = load_file(path)
+    manifest = arrays["manifest"].tobytes().replace(b',"tie_room":20', b"")
+    resave(path, arrays | {"manifest": np.frombuffer(manifest, np.uint8)})
+    with pytest.raises(ModelFileError, match="lacks 'tie_room'"):
+        outvote.load(path)

@@ -1,6 +1,7 @@
 """Files of every released format. They are never written again: a new format gets a new folder."""
 
 import json
+import sys
 
 import numpy as np
 import polars as pl
@@ -44,3 +45,31 @@ def test_its_rows_hold_outliers_and_inliers(path):
 
 def test_every_detector_has_a_fixture():
     assert {kind.__name__ for kind in public_detectors()} <= {path.stem for path in FIXTURES}
+
+
+def numeric_constants():
+    """Of the modules that are not frozen for an old format, and that set no limit of size."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("outvote.") and not name.startswith(FROZEN):
+            for key, value in vars(module).items():
+                if key.isupper() and type(value) in (int, float) and key not in FACTS:
+                    yield module, key, value
+
+
+FROZEN = (
+    "outvote.modelfile",
+    "outvote.kernels",
+    "outvote.default.checks",
+    "outvote.default.design",
+)
+FACTS = {"DAY", "TILE", "BLOCK", "LANES", "CODES", "LINEAR", "ROOT", "LOG", "MASK_POOL"}
+FACTS |= {"SOURCE", "TARGET", "MATRIX", "BIAS", "INPUT_SCALE", "OUTPUT_SCALE"}
+
+
+@each_fixture
+def test_no_constant_in_the_code_moves_its_scores(path, monkeypatch):
+    X, _ = recorded(path)
+    before = outvote.load(path).outlier_score(X)
+    for module, key, value in numeric_constants():
+        monkeypatch.setattr(module, key, 2 * value + 1 if type(value) is int else 1.7 * value)
+    assert_allclose(outvote.load(path).outlier_score(X), before, rtol=1e-6)

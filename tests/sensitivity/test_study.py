@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import outvote
 from outvote import KNN, LOF, VanillaAE, study
-from outvote.sensitivity import runs
-from outvote.sensitivity.grids import default_grid
+from outvote.sensitivity import running
+from outvote.sensitivity.default_grids import default_grid
 
 X, y = oracle_table("projected8d")
 SIZES = [2, 10, 100]
@@ -57,7 +57,7 @@ def test_the_lowest_loss_pick():
 
 
 def test_it_resumes_and_notices_other_data(tmp_path, monkeypatch):
-    done, run = [], runs._run
+    done, run = [], running._run
 
     def dying(data, job):
         if len(done) == 2:
@@ -65,7 +65,7 @@ def test_it_resumes_and_notices_other_data(tmp_path, monkeypatch):
         done.append(job)
         return run(data, job)
 
-    monkeypatch.setattr(runs, "_run", dying)
+    monkeypatch.setattr(running, "_run", dying)
     options = {"grid": {"n_neighbors": SIZES}, "cache": tmp_path, "n_jobs": 1}
     with pytest.raises(KeyboardInterrupt):
         study(LOF(), X, **options)

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,8 @@ from outvote.cli.options import (
     Top,
     column_option,
     file_option,
+    limit_threads,
+    parse_share,
 )
 
 app = typer.Typer(
@@ -89,25 +92,31 @@ def scan(
     json: Json = False,
 ) -> None:
     """Learn what is usual in INPUT, and print its oddest rows with reasons."""
-    from outvote.auto.methods import build_method
-    from outvote.cli.jobs import Job, parse_share
+    limit_threads(jobs)
+    from outvote.default.methods import build_method
 
-    kinds = {
-        "number": number,
-        "category": category,
-        "time": time,
-        "ignore": [*(ids or []), *(ignore or [])],
-    }
-    choices: dict[str, Any] = {
-        "method": build_method(method),
-        "columns": {name: kind for kind, names in kinds.items() for name in names or []},
-        "decimal": decimal,
-        "date_order": date_order,
-    }
-    share = parse_share(contamination)
-    detector = outvote.Detector(clean, share, embedding, **choices, random_state=seed, n_jobs=jobs)
-    job = Job(source, output, report, label, ids or [], top, json, scheduler, encoding, sheet)
-    job.run(detector, fit=True, save=save)
+    kinds = {"number": number, "category": category, "time": time, "ignore": ignore}
+    with outvote.on_cluster(scheduler):
+        result = outvote.scan(
+            source,
+            ids=ids or [],
+            label=label,
+            output=output,
+            report=report,
+            save=save,
+            encoding=encoding,
+            sheet=sheet,
+            method=build_method(method),
+            clean=clean,
+            contamination=parse_share(contamination),
+            embedding=embedding,
+            columns={name: kind for kind, names in kinds.items() for name in names or []},
+            decimal=decimal,
+            date_order=date_order,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    _print(result, top, json, True, [output, report, save])
 
 
 @app.command()
@@ -128,10 +137,21 @@ def score(
     json: Json = False,
 ) -> None:
     """Score INPUT by what a saved model learnt, and print its oddest rows with reasons."""
-    from outvote.cli.jobs import Job, load_detector
+    limit_threads(jobs)
+    options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
+    options |= {"encoding": encoding, "sheet": sheet, "output": output, "report": report}
+    with outvote.on_cluster(scheduler):
+        result = outvote.score(model, source, ids=ids or [], label=label, **options)
+    _print(result, top, json, False, [output, report])
 
-    job = Job(source, output, report, label, ids or [], top, json, scheduler, encoding, sheet)
-    job.run(load_detector(model, decimal, date_order, jobs), fit=False, model=model)
+
+def _print(result: Any, top: int, as_json: bool, fitted: bool, written: list[Path | None]) -> None:
+    from outvote.cli.terminal import print_scan
+
+    if as_json:
+        print(dumps(result.summary(top), indent=2))
+    else:
+        print_scan(result, top, fitted, written)
 
 
 @app.command()
@@ -158,29 +178,52 @@ def study(
         Path | None,
         Option(metavar="FOLDER", help="Keep finished runs here. By default, until it ends."),
     ] = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Measure how much a method's result on INPUT depends on its hyperparameters."""
-    from outvote.cli.studies import run_study
+    limit_threads(jobs)
+    from outvote.cli.study_text import parse_grid, print_study
+    from outvote.default.methods import build_method
+    from outvote.io.settings import ReadOptions
+    from outvote.sensitivity.sources import study_source
+    from outvote.table.spelling import Spelling
 
-    options = {
-        "sample": sample,
-        "repeats": repeats,
-        "clean": clean,
-        "random_state": seed,
-        "n_jobs": jobs,
-    }
+    if (detector := build_method(method)) is None:
+        raise ValueError("the default has no hyperparameters to study; name another --method")
     with outvote.on_cluster(scheduler):
-        run_study(source, method, label, ignore or [], grid, cache, report, json, options)
+        result = study_source(
+            detector,
+            source,
+            label=label,
+            ignore=ignore or [],
+            reading=ReadOptions(encoding, sheet),
+            spelling=Spelling(decimal, date_order),  # type: ignore[arg-type]
+            report=report,
+            cache=cache,
+            grid=parse_grid(grid),
+            sample=sample,
+            repeats=repeats,
+            clean=clean,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    if json:
+        print(dumps(result.summary(), indent=2))
+    else:
+        print_study(result.summary(), report)
 
 
 @app.command()
 def methods() -> None:
     """List the names that --method takes."""
-    from outvote.auto.methods import METHODS
+    from outvote.default.methods import METHODS
 
     for name, method in METHODS.items():
         print(f"{name:25}{method.summary}")

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +14,22 @@ def column_option(flag: str, meaning: str) -> Any:
 
 def file_option(*flags: str, help: str) -> Any:
     return Option(*flags, metavar="FILE", help=help, readable=False)
+
+
+def limit_threads(jobs: int | None) -> None:
+    """polars, BLAS and PyTorch size their own pools when they are first imported."""
+    for library in ("POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM") if jobs else ():
+        os.environ[f"{library}_THREADS"] = str(jobs)
+
+
+def parse_share(text: str) -> float | str:
+    if text.lower() == "auto":
+        return "auto"
+    with suppress(ValueError):
+        share = float(text.rstrip("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+        if 0 <= share <= 0.5:
+            return share
+    raise ValueError(f"--contamination must be auto, or from 0 to 0.5 (50%); got {text!r}")
 
 
 Input = Annotated[

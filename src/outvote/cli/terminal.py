@@ -1,4 +1,4 @@
-"""Results as text for a person, and as JSON for a program."""
+"""Results as text for a person."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from outvote.io.findings import Findings
+    from outvote.pipeline.result import Scan
+    from outvote.table.column import Column
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LISTED = 8
@@ -39,50 +40,20 @@ def new_table(*headers: str, right: int = 0) -> Table:
     return table
 
 
-def summarise(findings: "Findings", ids: list[str], top: int) -> dict[str, Any]:
-    oddest, threshold = findings.oddest, findings.detector.threshold_
-    rows = [
-        {
-            "row": int(position) + 1,
-            "id": {name: findings.cell_text(index, name) for name in ids},
-            "outlier_score": float(findings.scores[position]),
-            "is_outlier": bool(findings.scores[position] > threshold),
-            "reasons": [
-                {"columns": reason.columns, "text": reason.text}
-                for reason in findings.reasons[index]
-            ],
-        }
-        for index, position in enumerate(oddest.positions[:top])
-    ]
-    return {
-        "input": findings.source.name,
-        "rows": len(findings.scores),
-        "flagged": findings.flagged,
-        "threshold": threshold,
-        **(findings.accuracy._asdict() if findings.accuracy else {}),
-        "columns": [vars(column) for column in findings.detector.columns_],
-        "notes": findings.notes,
-        "unreadable": [{"path": path, "cause": cause} for path, cause in findings.unreadable()],
-        "oddest": rows,
-    }
-
-
-def print_findings(
-    findings: "Findings", ids: list[str], top: int, fitted: bool, written: list[Path]
-) -> None:
-    console, summary = new_console(), summarise(findings, ids, top)
-    console.print(printable(f"{summary['input']}: {findings.headline()}"), style="bold")
+def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None]) -> None:
+    console, summary = new_console(), scan.summary(top)
+    console.print(printable(f"{summary['input']}: {scan.headline}"), style="bold")
     if summary["oddest"]:
-        console.print("", _oddest_table(summary["oddest"], ids), "")
-    lines = _treatments(summary["columns"]) if fitted else []
-    lines += [f"Note: {note}" for note in _abridged(findings.notes)]
-    lines += _abridged([f"{path} is {cause}" for path, cause in findings.unreadable()])
-    if accuracy := findings.accuracy:
+        console.print("", _oddest_table(summary["oddest"], scan.ids), "")
+    lines = _treatments(scan.model.columns_) if fitted else []
+    lines += [f"Note: {note}" for note in _abridged(scan.notes)]
+    lines += _abridged([f"{path} is {cause}" for path, cause in scan.unreadable])
+    if accuracy := scan.accuracy:
         lines.append(
             f"Against {accuracy.label} = {', '.join(accuracy.outlier_values)}: "
             f"AUROC {accuracy.auroc:.3f}, average precision {accuracy.average_precision:.3f}"
         )
-    for line in lines + [f"Wrote {path}" for path in written]:
+    for line in lines + [f"Wrote {path}" for path in written if path]:
         console.print(printable(line), soft_wrap=True)
 
 
@@ -98,12 +69,11 @@ def _oddest_table(rows: list[dict[str, Any]], ids: list[str]) -> Table:
     return table
 
 
-def _treatments(columns: list[dict[str, str]]) -> list[str]:
+def _treatments(columns: list["Column"]) -> list[str]:
     lines = []
     for kind, title in _KINDS.items():
-        own = [each for each in columns if each["kind"] == kind]
-        plain = ("numbers", "categories", "dates or times")
-        names = [c["name"] if c["why"] in plain else "{name} ({why})".format(**c) for c in own]
+        own = [each for each in columns if each.kind == kind]
+        names = [f"{each.name} ({each.remark})" if each.remark else each.name for each in own]
         if names:
             lines.append(f"{title}: {', '.join(_abridged(names, 12))}")
     return lines

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from outvote.core import model_file
-from outvote.core.checks import check_number
-from outvote.core.cutoff import share_threshold, tail_threshold
-from outvote.core.parallel import serial_blas
+from outvote.core.parallel import at_most, serial_blas
+from outvote.core.thresholds import share_threshold, tail_threshold
+from outvote.core.validation import check_number
+from outvote.modelfile import container
 
 Contamination = float | Literal["auto"]
 
@@ -79,8 +79,8 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
         """How odd each row is, on the scale of `outlier_scores_`. Higher is odder."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = self._prepare(X, fitting=False)
-        with serial_blas():
+        with serial_blas(), at_most(getattr(self, "n_jobs", None)):
+            X = self._prepare(X, fitting=False)
             return np.asarray(self._score(X), float)
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -102,7 +102,7 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `outvote.load` reads."""
         check_is_fitted(self)
-        model_file.save(self, path)
+        container.save(self, path)
 
     @property
     def offset_(self) -> float:

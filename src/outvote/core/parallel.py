@@ -1,11 +1,12 @@
 """The thread pool: serial kernels from Python threads, safe to nest, fork and interrupt."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 
 _worker = threading.local()  # has `stop` in the pool's threads
 _count_cores = cache(joblib.cpu_count)  # heeds affinity and container quotas
+_most_threads = ContextVar("most_threads", default=sys.maxsize)
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -25,8 +27,18 @@ def count_threads(n_jobs: int | None) -> int:
     if hasattr(_worker, "stop"):
         return 1
     if n_jobs is None or n_jobs < 0:
-        return max(1, _count_cores() + 1 + (n_jobs or -1))
-    return n_jobs
+        n_jobs = max(1, _count_cores() + 1 + (n_jobs or -1))
+    return min(n_jobs, _most_threads.get())
+
+
+@contextmanager
+def at_most(n_jobs: int | None) -> Iterator[None]:
+    """Within this block nothing uses more threads, whatever a model's parts were fitted with."""
+    token = _most_threads.set(count_threads(n_jobs))
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
 
 
 def checkpoint() -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from outvote.core.checks import check_count
-from outvote.core.jit import kernel
+from outvote.core.validation import check_count
+from outvote.kernels.jit import kernel
 
 _OWN_STREAM = int.from_bytes(b"outvote")
 Seed = int | np.random.RandomState | np.random.Generator | None

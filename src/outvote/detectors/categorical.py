@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import xlogy
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_array, check_count, check_indices, check_number
-from outvote.core.jit import kernel
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import checkpoint, map_rows, rows_per_task
 from outvote.core.seeds import Seed, generator
-from outvote.features.distinct import distinct_rows
+from outvote.core.validation import check_array, check_count, check_indices, check_number
+from outvote.kernels.jit import kernel
+from outvote.transforms.distinct import distinct_rows
 
 CODES = 8  # so that one 64-bit word has a bit for each pair of values
 

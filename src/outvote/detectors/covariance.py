@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_count, check_number
 from outvote.core.parallel import map_rows, rows_per_task
-from outvote.core.tiles import project
-from outvote.features.axes import along_axes, principal_axes
-from outvote.features.scaling import Scaling
+from outvote.core.validation import check_count, check_number
+from outvote.kernels.tiles import project
+from outvote.transforms.axes import along_axes, principal_axes
+from outvote.transforms.scaling import Scaling
 
 
 class _AlongAxes(BaseDetector):

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_array, check_count, check_indices
-from outvote.core.jit import helper, kernel
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, parallel_map, rows_per_task
 from outvote.core.record import Record
 from outvote.core.seeds import Seed, draw_samples, generator
+from outvote.core.validation import check_array, check_count, check_indices
+from outvote.kernels.jit import helper, kernel
 
 _ROWS_AT_ONCE = 128
 _ROWS_PER_TASK = 12_800  # in the samples of the trees that one task grows

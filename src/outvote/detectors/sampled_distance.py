@@ -3,11 +3,11 @@
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_array, check_count
-from outvote.core.jit import inline, kernel
 from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.seeds import Seed, draw_samples, generator
-from outvote.core.simd import (
+from outvote.core.validation import check_array, check_count, check_number
+from outvote.kernels.jit import inline, kernel
+from outvote.kernels.simd import (
     TILE,
     Pointer,
     Vector,
@@ -21,8 +21,8 @@ from outvote.core.simd import (
     sqrt,
     store,
 )
-from outvote.core.tiles import BLOCK, to_tiles
-from outvote.features.scaling import Scaling
+from outvote.kernels.tiles import BLOCK, to_tiles
+from outvote.transforms.scaling import Scaling
 
 
 class SampledDistance(BaseDetector):
@@ -37,6 +37,9 @@ class SampledDistance(BaseDetector):
         The number of samples.
     max_samples : int
         The rows in each.
+    tolerance : float
+        A row this near to a training row counts as an exact match. It is for features that
+        another processor may round differently.
     """
 
     def __init__(
@@ -44,12 +47,14 @@ class SampledDistance(BaseDetector):
         n_estimators: int = 100,
         max_samples: int = 16,
         *,
+        tolerance: float = 0.0,
         contamination: Contamination = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_samples = max_samples
+        self.tolerance = tolerance
         self.contamination = contamination
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -63,11 +68,14 @@ class SampledDistance(BaseDetector):
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         check_array("samples_", self.samples_, np.float32, None, None, X.shape[1])
+        within = min(
+            check_number("tolerance", self.tolerance) / float(self.scaling_.spread[0]), 1e18
+        )
 
         def mean_distance(rows: np.ndarray) -> np.ndarray:
             tiles = to_tiles(self.scaling_.apply(rows))
             distances = np.empty(len(tiles) * TILE, np.float32)
-            _mean_nearest(tiles, self.samples_, distances)
+            _mean_nearest(tiles, self.samples_, np.float32(within**2), distances)
             return distances[: len(rows)]
 
         distances = map_rows(mean_distance, X, rows_per_task(self.samples_.size), self.n_jobs)
@@ -94,7 +102,9 @@ def _two_least(least: Vector, second: Vector, new: Vector) -> tuple[Vector, Vect
 
 
 @kernel
-def _mean_nearest(tiles: np.ndarray, samples: np.ndarray, distances: np.ndarray) -> None:
+def _mean_nearest(
+    tiles: np.ndarray, samples: np.ndarray, match: np.float32, distances: np.ndarray
+) -> None:
     count, size, width = samples.shape
     for tile in range(len(tiles)):
         rows, total = address(tiles, tile * width * TILE), fill(0.0)
@@ -117,6 +127,6 @@ def _mean_nearest(tiles: np.ndarray, samples: np.ndarray, distances: np.ndarray)
                     least, second = _two_least(least, second, block[2])
                 if first + 3 <= last:
                     least, second = _two_least(least, second, block[3])
-            matched = ~less(0.0, least) if size > 1 else 0
-            total = total + sqrt(least + keep(matched, second))
+            unmatched = less(match, least) if size > 1 else -1
+            total = total + sqrt(keep(unmatched, least) + keep(~unmatched, second))
         store(address(distances, 0), tile * TILE, total / count)

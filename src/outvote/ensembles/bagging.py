@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_choice, check_count
 from outvote.core.seeds import Seed, draw_seeds, generator
+from outvote.core.validation import check_choice, check_count
 from outvote.detectors.neighbours.knn import KNN
 from outvote.detectors.neighbours.lof import LOF
 from outvote.ensembles.base import Ensemble
@@ -15,8 +15,8 @@ from outvote.ensembles.independent import as_list
 from outvote.ensembles.members import Fitted, Recipe
 from outvote.ensembles.sampling import draw_columns
 from outvote.ensembles.selection import unit_profiles
-from outvote.features.scaling import Scaling
 from outvote.scores import Combiner, Normaliser, Vote, WeightedMean
+from outvote.transforms.scaling import Scaling
 
 
 def subspace_detector(given: Any) -> Any:

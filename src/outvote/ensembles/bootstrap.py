@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count, check_number
 from outvote.core.seeds import Seed
+from outvote.core.validation import check_count, check_number
 from outvote.detectors.categorical import EntropyClusters, RarePairs
 from outvote.ensembles.base import Ensemble
 from outvote.ensembles.members import Fitted, Recipe
 from outvote.ensembles.sampling import least_odd_rows
-from outvote.features.scaling import Scaling
+from outvote.transforms.scaling import Scaling
 
 _BINS = 5
 
@@ -56,10 +56,10 @@ class IntrusionBootstrap(Ensemble):
         if self.detectors is not None:
             return X
         if fitting:
-            self.scaling_ = Scaling.min_max(X)
-        unit = self.scaling_.apply(X, np.float64)
+            self.scaling_, self.bins_ = Scaling.min_max(X), _BINS
+        unit, bins = self.scaling_.apply(X, np.float64), self.bins_
         # Values beyond the training range get a bin of their own at either end.
-        return np.where(unit > 1, _BINS, np.clip(np.floor(unit * _BINS), -1, _BINS - 1)) + 1
+        return np.where(unit > 1, bins, np.clip(np.floor(unit * bins), -1, bins - 1)) + 1
 
     def _create_members(self, X: np.ndarray, rng: np.random.Generator) -> list[Fitted]:
         first, second = self.detectors or (RarePairs(), EntropyClusters())

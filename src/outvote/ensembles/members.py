@@ -99,9 +99,10 @@ def member_votes(detector: Any, X: np.ndarray) -> dict[str, np.ndarray]:
     """An ensemble's members' scores, by name. Other detectors have none."""
     if not hasattr(detector, "member_scores"):
         return {}
-    scores = detector.member_scores(X).T
-    names = getattr(detector, "names_", [f"member {n + 1}" for n in range(len(scores))])
-    return dict(zip(names, scores, strict=True))
+    if isinstance(scores := detector.member_scores(X), dict):
+        return scores
+    names = getattr(detector, "names_", [f"member {n + 1}" for n in range(scores.shape[1])])
+    return dict(zip(names, scores.T, strict=True))
 
 
 def _take_columns(X: np.ndarray, columns: np.ndarray | None) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from outvote.core.checks import check_count, check_number
 from outvote.core.seeds import sample_rows
+from outvote.core.validation import check_count, check_number
 
 Amount = int | float | None
 Columns = Amount | Literal["random"]

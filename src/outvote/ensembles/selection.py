@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count
 from outvote.core.seeds import Seed
+from outvote.core.validation import check_count
 from outvote.detectors.isolation import IsolationForest
 from outvote.detectors.neighbours.knn import KNN
 from outvote.detectors.neighbours.lof import LOF

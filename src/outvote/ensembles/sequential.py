@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count
 from outvote.core.seeds import Seed
+from outvote.core.validation import check_count
 from outvote.detectors.sampled_distance import SampledDistance
 from outvote.ensembles.base import Ensemble
 from outvote.ensembles.independent import as_list

@@ -1,1 +1,1 @@
-"""Table and image files, and scoring them in parts."""
+"""Sources of rows, and writers of results. Nothing here knows of a model."""

@@ -14,8 +14,8 @@ import polars as pl
 
 from outvote.io.files import TableFile
 from outvote.io.layout import HEAD_ROWS, find_layout, is_number
-from outvote.io.options import MAX_CELL_CHARACTERS
-from outvote.io.text import blocks, find_encoding, open_text, read_lines
+from outvote.io.settings import MAX_CELL_CHARACTERS
+from outvote.io.streams import blocks, find_encoding, open_text, read_lines
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also occur within numbers
 _COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from outvote.features.table.text import as_text
 from outvote.io.files import TableFile, in_parts
 from outvote.io.layout import HEAD_ROWS, find_layout
-from outvote.io.options import check_archive
+from outvote.io.settings import check_archive
+from outvote.table.text import as_text
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")

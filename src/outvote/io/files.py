@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from outvote.io.layout import ends_in_total, without_filler
-from outvote.io.options import ReadOptions
+from outvote.io.settings import ReadOptions
 
 PART_CELLS = 2_000_000
 

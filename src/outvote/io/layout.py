@@ -9,10 +9,11 @@ from typing import NamedTuple, get_args
 import numpy as np
 import polars as pl
 
-from outvote.features.table.frames import plain_name
-from outvote.features.table.numbers import Decimal, parse_numbers
-from outvote.features.table.schema import MAX_COLUMNS, default_names
-from outvote.features.table.text import tidy
+from outvote.table.frames import plain_name
+from outvote.table.names import default_names
+from outvote.table.numbers import Decimal, parse_numbers
+from outvote.table.schema import MAX_COLUMNS
+from outvote.table.text import tidy
 
 HEAD_ROWS = 100
 Row = Sequence[str | None]

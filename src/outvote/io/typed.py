@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from outvote.features.table.schema import default_names
 from outvote.io.files import PART_CELLS, TableFile, in_parts
-from outvote.io.options import check_archive, check_whole
-from outvote.io.text import blocks, find_encoding, open_text
+from outvote.io.settings import check_archive, check_whole
+from outvote.io.streams import blocks, find_encoding, open_text
+from outvote.table.names import default_names
 
 
 class ParquetFile(TableFile):

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, NamedTuple
 import polars as pl
 
 from outvote.core.atomic import replacing
-from outvote.features.table.text import as_text
 from outvote.io.excel import write_excel
+from outvote.table.text import as_text
 
 FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".jsonl")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import BaseDetector
-from outvote.core.checks import check_count, check_each, check_number
-from outvote.features.pixels import check_images, is_image_array, normalise_contrast
-from outvote.features.scaling import Scaling
+from outvote.core.validation import check_count, check_each, check_number
+from outvote.images.pixels import check_images, is_image_array, normalise_contrast
 from outvote.neural.engine.architecture import decaying_widths
+from outvote.transforms.scaling import Scaling
 
 
 class NeuralDetector(BaseDetector):

@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count, check_each, check_number
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
+from outvote.core.validation import check_count, check_each, check_number
 from outvote.neural import draws
 from outvote.neural.base import NeuralDetector
 from outvote.neural.budget import AUTO_BUDGET, SMALL_BATCH, Plan, hastened, plan_training

@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from outvote.auto.vector_model import VectorModel
-from outvote.io.findings import Findings
-from outvote.io.inputs import ImageSource
+from outvote.pipeline.result import Scan
 
 SHOWN, _NEIGHBOURS, _SIDE = 36, 3, 128
 _PAPER, _INK = np.array([250, 247, 242]), np.array([196, 58, 29])
 
 
-def gallery(findings: Findings, source: ImageSource, model: VectorModel) -> list[dict[str, Any]]:
-    oddest, sample = findings.oddest.inputs[:SHOWN], findings.sample
-    scores = findings.scores[sample.positions]
+def gallery(scan: Scan) -> list[dict[str, Any]]:
+    """Empty for an input that has no pictures."""
+    source, model = scan.source, scan.model
+    if source.thumbnail(scan.oddest.positions[0], 1) is None:
+        return []
+    oddest, sample = scan.oddest.rows[:SHOWN], scan.typical
+    scores = scan.scores[sample.positions]
     ordinary = np.flatnonzero(scores <= np.quantile(scores, 0.8))
-    likeness = (
-        model.coordinates(oddest.vectors) @ model.coordinates(sample.inputs.vectors[ordinary]).T
-    )
-    errors = model.pixel_errors(oddest.vectors)
+    likeness = model.coordinates(oddest) @ model.coordinates(sample.rows[ordinary]).T
+    errors = model.error_maps(oddest)
     cards = []
-    for index, position in enumerate(findings.oddest.positions[:SHOWN].tolist()):
+    for index, position in enumerate(scan.oddest.positions[:SHOWN].tolist()):
         nearest = sample.positions[ordinary[np.argsort(-likeness[index])]]
         cards.append(
             {
@@ -48,7 +48,7 @@ def _heat(errors: np.ndarray) -> Image.Image:
     )
 
 
-def _address(image: Image.Image) -> str:
+def _address(image: Any) -> str:
     image.info.clear()  # no comment or location from the original travels with the report
     image.save(buffer := io.BytesIO(), "JPEG", quality=82)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from outvote.features.axes import principal_axes
-from outvote.io.findings import Findings
-from outvote.report.axes import Axis, bars, dots
+from outvote.pipeline.result import Scan
+from outvote.report.geometry import Axis, bars, dots
+from outvote.transforms.axes import principal_axes
 
 _BINS = 56
 _TOP_SHARE = 0.05
 _MOST_MEMBERS = 16
 
 
-def score_chart(findings: Findings) -> dict[str, Any]:
+def score_chart(scan: Scan) -> dict[str, Any]:
     """A histogram with logarithmic heights, so that a single row shows."""
-    scores, threshold = findings.scores[~np.isnan(findings.scores)], findings.detector.threshold_
+    scores, threshold = scan.scores[~np.isnan(scan.scores)], scan.model.threshold_
     x = Axis([scores.min(), scores.max(), threshold], 52, 508)
     if scores.max() > 5 * threshold > 0:
         x = Axis([x.low, x.high], x.start, x.end, "asinh", threshold)
@@ -31,10 +31,10 @@ def score_chart(findings: Findings) -> dict[str, Any]:
     return {"x": x, "y": y, "cut": cut, "usual": usual, "odd": odd}
 
 
-def row_map(findings: Findings, shown: int) -> dict[str, Any]:
+def row_map(scan: Scan, shown: int) -> dict[str, Any]:
     """The sample and the flagged rows on the two principal axes of the sample."""
-    sample = findings.detector.coordinates(findings.sample.inputs)
-    oddest = findings.detector.coordinates(findings.oddest.inputs[:shown])
+    sample = scan.model.coordinates(scan.typical.rows)
+    oddest = scan.model.coordinates(scan.oddest.rows[:shown])
     centre = np.median(sample, axis=0)
     axes = np.zeros((2, len(centre)))
     found = principal_axes((sample - centre).clip(-4, 4), 2)[0]
@@ -43,22 +43,20 @@ def row_map(findings: Findings, shown: int) -> dict[str, Any]:
     unit = 3 * float(np.median(np.abs(points).max(axis=1))) or 1
     xs = Axis(points[:, 0], 12, 508, "asinh", unit)(points[:, 0])
     ys = Axis(points[:, 1], 288, 12, "asinh", unit)(points[:, 1])
-    usual = np.flatnonzero(
-        findings.scores[findings.sample.positions] <= findings.detector.threshold_
-    )
-    flagged = range(len(sample), len(sample) + min(findings.flagged, len(oddest)))
+    usual = np.flatnonzero(scan.scores[scan.typical.positions] <= scan.model.threshold_)
+    flagged = range(len(sample), len(sample) + min(scan.flagged, len(oddest)))
     odd = [(rank, xs[at], ys[at]) for rank, at in enumerate(flagged, 1)]
     return {"usual": dots(np.take(xs, usual), np.take(ys, usual)), "odd": odd[::-1]}
 
 
-def agreement(findings: Findings, shown: int) -> dict[str, Any] | None:
+def agreement(scan: Scan, shown: int) -> dict[str, Any] | None:
     """A member votes for a row that it puts among the oddest twentieth of the sample."""
-    sample = findings.detector.member_scores(findings.sample.inputs)
+    sample = scan.model.member_scores(scan.typical.rows)
     if len(sample) < 2:
         return None
-    oddest = findings.detector.member_scores(findings.oddest.inputs[:shown])
+    oddest = scan.model.member_scores(scan.oddest.rows[:shown])
     votes = np.array([oddest[name] > np.quantile(sample[name], 1 - _TOP_SHARE) for name in sample])
-    judged = min(findings.flagged or 10, votes.shape[1])
+    judged = min(scan.flagged or 10, votes.shape[1])
     shares = sorted(
         zip(sample, votes[:, :judged].mean(axis=1).tolist(), strict=True), key=lambda pair: -pair[1]
     )

@@ -1,16 +1,14 @@
-"""Rendering a template to a file, with all text escaped."""
+"""Rendering a template, with all text escaped."""
 
 import base64
 import hashlib
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import outvote
-from outvote.core.atomic import replacing
 
 
 def clip(text: object, length: int = 60) -> str:
@@ -18,7 +16,7 @@ def clip(text: object, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def write_page(template: str, path: Path, **context: Any) -> None:
+def render_page(template: str, **context: Any) -> str:
     environment = Environment(
         loader=PackageLoader("outvote.report"),
         autoescape=True,
@@ -31,6 +29,4 @@ def write_page(template: str, path: Path, **context: Any) -> None:
     # The page's policy lets this one script run, and lets nothing be fetched.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     shared = {"script": Markup(script), "script_digest": digest, "version": outvote.__version__}
-    html = environment.get_template(template).render(**shared, **context)
-    with replacing(path) as file:
-        file.write(html.encode(errors="replace"))
+    return environment.get_template(template).render(**shared, **context)

@@ -4,43 +4,45 @@ from typing import Any
 
 import numpy as np
 
-from outvote.auto.reasons import Reason
-from outvote.features.table.columns import Cells
-from outvote.features.table.schema import Schema
-from outvote.report.axes import Axis, bars, dots
+from outvote.default.reason import Reason
+from outvote.report.geometry import Axis, bars, dots
+from outvote.table.column import Feature
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.time import Cycle
+from outvote.table.table import Table
+from outvote.transforms.shaping import Shaping, sorted_columns
 
 _WIDTH, _HEIGHT, _BINS = 120, 40, 28
 _MOST_BACKGROUNDS, _DOTS, _LEVELS = 60, 250, 12
 
 
 class Sparks:
-    def __init__(self, schema: Schema, shaped: np.ndarray, sample: Cells, oddest: Cells) -> None:
-        """`shaped` holds the sample's numbers and then the oddest rows', made symmetric."""
-        self._schema, self._oddest, self._size = schema, oddest, len(sample.numbers)
-        self._shaped = shaped
-        self.backgrounds: dict[tuple[int, ...], dict[str, Any]] = {}
+    def __init__(self, sample: Table, oddest: Table) -> None:
+        self._sample, self._oddest, self._size = sample, oddest, len(sample)
+        self.backgrounds: dict[tuple[Feature, ...], dict[str, Any]] = {}
 
     def of(self, row: int, reason: Reason) -> dict[str, Any] | None:
         """The background's number, and the place of this row's mark on it."""
-        features = reason.features[:2]
-        both_numbers = max(features) < self._shaped.shape[1]
-        key = features if both_numbers else features[:1]
+        key = reason.features[:2]
+        if any(isinstance(each, Category) for each in key):
+            key = key[:1]
         if key not in self.backgrounds:
-            if len(self.backgrounds) == _MOST_BACKGROUNDS:
+            if not key or len(self.backgrounds) == _MOST_BACKGROUNDS:
                 return None
-            draw = self._scatter if len(key) > 1 else self._histogram
-            drawn = (
-                draw(*key)
-                if key[0] < self._shaped.shape[1]
-                else self._levels(key[0] - self._shaped.shape[1])
-            )
-            self.backgrounds[key] = drawn | {"number": len(self.backgrounds)}
+            self.backgrounds[key] = self._draw(*key) | {"number": len(self.backgrounds)}
         background = self.backgrounds[key]
         x, y = background["xs"][row], background["ys"][row]
         return None if np.isnan(x + y) else {"background": background["number"], "x": x, "y": y}
 
-    def _places(self, feature: int, start: float, end: float) -> np.ndarray:
-        values = self._shaped[:, feature]
+    def _draw(self, blamed: Feature, given: Feature | None = None) -> dict[str, Any]:
+        if isinstance(blamed, Category):
+            return self._levels(blamed)
+        return self._scatter(blamed, given) if given else self._histogram(blamed)
+
+    def _places(self, feature: Feature, start: float, end: float) -> np.ndarray:
+        """Of the sample's values and then the oddest rows', made symmetric."""
+        values = np.r_[self._sample.values(feature), self._oddest.values(feature)][:, None]
+        values = Shaping.fit(sorted_columns(values[: self._size]), [None]).apply(values)[:, 0]
         if np.isnan(values).all():
             return values
         values = values - np.nanmedian(values)
@@ -51,17 +53,16 @@ class Sparks:
         )
         return np.array(Axis(values, start, end, "asinh", unit or 1)(values))
 
-    def _histogram(self, feature: int) -> dict[str, Any]:
+    def _histogram(self, feature: Feature) -> dict[str, Any]:
         xs = self._places(feature, 6, _WIDTH - 6)
         counts, edges = np.histogram(
             xs[: self._size][np.isfinite(xs[: self._size])], _BINS, (4, _WIDTH - 4)
         )
         return self._bar_chart(edges[:-1], edges[1] - edges[0] - 0.6, counts, xs[self._size :])
 
-    def _levels(self, index: int) -> dict[str, Any]:
-        category, codes = self._schema.categories[index], self._oddest.codes[:, index]
-        counts = category.counts[:-1]
-        if category.role == "value":
+    def _levels(self, category: Category) -> dict[str, Any]:
+        counts, codes = category.counts[:-1], self._oddest.values(category)
+        if not isinstance(category, Cycle):
             counts, codes = np.r_[counts[:_LEVELS], 0], np.minimum(codes, _LEVELS)
         step = (_WIDTH - 8) / len(counts)
         xs = 4 + step * (np.minimum(codes, len(counts) - 1) + 0.4)
@@ -79,7 +80,7 @@ class Sparks:
             "ys": np.full(len(xs), base + 3),
         }
 
-    def _scatter(self, blamed: int, given: int) -> dict[str, Any]:
+    def _scatter(self, blamed: Feature, given: Feature) -> dict[str, Any]:
         xs, ys = self._places(given, 6, _WIDTH - 6), self._places(blamed, _HEIGHT - 4, 4)
         some = np.flatnonzero(np.isfinite(xs + ys)[: self._size])[:: 1 + self._size // _DOTS]
         return {

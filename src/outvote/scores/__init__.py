@@ -5,7 +5,7 @@ from functools import partial
 
 from sklearn.base import clone
 
-from outvote.core.checks import check_choice
+from outvote.core.validation import check_choice
 from outvote.scores.calibration import Mixture, Sigmoid
 from outvote.scores.combiners import (
     BestRank,

@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from outvote.core.checks import check_choice, check_count
-
-_SURE = 1e-12  # how near to 0 and 1 a probability may come
+from outvote.core.validation import check_choice, check_count
 
 
 class Combiner(BaseEstimator, ABC):
@@ -203,18 +201,27 @@ class Vote(Combiner):
         return (Mean() if self.weights is None else WeightedMean(self.weights)).combine(votes)
 
 
-class Series(Combiner):
+class _OfProbabilities(Combiner):
+    def __init__(self, margin: float = 1e-12) -> None:
+        """`margin` is how near to 0 and 1 a probability may come."""
+        self.margin = margin
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return np.clip(self._check_range(scores, 1), self.margin, 1 - self.margin)
+
+
+class Series(_OfProbabilities):
     """One confident member suffices: P = 1 - prod(1 - p). Returns -log(1 - P), which never ties."""
 
     def _combine(self, scores: np.ndarray) -> np.ndarray:
-        return -_sum(np.log1p(-np.clip(self._check_range(scores, 1), _SURE, 1 - _SURE)))
+        return -_sum(np.log1p(-self._probabilities(scores)))
 
 
-class Parallel(Combiner):
+class Parallel(_OfProbabilities):
     """All members must agree: P = prod(p). Returns log P, which does not underflow."""
 
     def _combine(self, scores: np.ndarray) -> np.ndarray:
-        return _sum(np.log(np.clip(self._check_range(scores, 1), _SURE, 1 - _SURE)))
+        return _sum(np.log(self._probabilities(scores)))
 
 
 class BestRank(Combiner):

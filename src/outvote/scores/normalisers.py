@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.base import BaseEstimator, clone
 
-from outvote.core.checks import check_choice
-
-_LIMIT = 1e150  # no result is larger, so that sums and squares of results stay finite
+from outvote.core.validation import check_choice
 
 
 class Normaliser(BaseEstimator, ABC):
@@ -19,6 +17,8 @@ class Normaliser(BaseEstimator, ABC):
     Constant training scores say nothing, so they map everything to zero. Infinite scores are left
     out of the fit and map to the ends of the range.
     """
+
+    limit_ = 1e150  # no result is larger, so that sums and squares of results stay finite
 
     @abstractmethod
     def _fit(self, scores: np.ndarray) -> None:
@@ -31,6 +31,7 @@ class Normaliser(BaseEstimator, ABC):
         values = np.asarray(scores, float)
         values = values[np.isfinite(values)]
         self.constant_ = bool(values.size == 0 or values.min() == values.max())
+        self.limit_ = Normaliser.limit_  # so that it is saved
         if not self.constant_:
             with np.errstate(over="ignore"):
                 self._fit(values)
@@ -41,7 +42,7 @@ class Normaliser(BaseEstimator, ABC):
         if self.constant_:
             return np.zeros_like(values)
         with np.errstate(over="ignore"):
-            return np.clip(self._transform(values), -_LIMIT, _LIMIT)
+            return np.clip(self._transform(values), -self.limit_, self.limit_)
 
     def fit_transform(self, scores: ArrayLike) -> np.ndarray:
         return self.fit(scores).transform(scores)

@@ -6,17 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from outvote.core.checks import check_array, check_count
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import parallel_map, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.record import Record
+from outvote.core.validation import check_array, check_count, check_number
 from outvote.detectors.neighbours.search import ROUGH_LIMIT, Scratch, search
 from outvote.detectors.neighbours.tree import Tree, build_tree, leaves_of
-from outvote.features.distinct import distinct_rows
-from outvote.features.scaling import Scaling
-
-TIE_ROOM = 20  # how many rows tied with the k-th are returned beyond it
+from outvote.transforms.distinct import distinct_rows
+from outvote.transforms.scaling import Scaling
 
 
 class Neighbours(NamedTuple):
@@ -32,18 +30,22 @@ class NeighbourIndex(Record):
 
     rows: np.ndarray
     counts: np.ndarray
+    tolerance: float = 0.0  # a query this near to a row is taken for that row
+    tie_room: int = 20  # how many rows tied with the k-th are returned beyond it
 
     def __post_init__(self) -> None:
         check_array("rows", self.rows, np.float64, None, None)
         check_array("counts", self.counts, np.int64, len(self.rows))
+        check_number("tolerance", self.tolerance)
+        check_count("tie_room", self.tie_room, 0)
         if not np.isfinite(self.rows).all() or self.counts.min() < 1:
             raise ValueError("an index needs finite rows and positive counts")
 
     @classmethod
-    def build(cls, X: np.ndarray) -> tuple[Self, np.ndarray]:
+    def build(cls, X: np.ndarray, tolerance: float = 0.0) -> tuple[Self, np.ndarray]:
         """The index, and which of its rows each row of X is."""
         first, inverse = distinct_rows(X)
-        return cls(X[first], np.bincount(inverse)), inverse
+        return cls(X[first], np.bincount(inverse), tolerance), inverse
 
     @property
     def unit(self) -> float:
@@ -52,9 +54,18 @@ class NeighbourIndex(Record):
 
     def query(self, X: np.ndarray, k: int, n_jobs: int | None) -> Neighbours:
         """The k nearest distinct rows to each row of X, an exact match included."""
+        found = self._search(X, k, n_jobs)
+        nearest = found.distances[:, 0]
+        if len(near := np.flatnonzero((nearest > 0) & (nearest <= self.tolerance / self.unit))):
+            # Searching from the row itself also restores the ties among its neighbours.
+            exact = self._search(self.rows[found.indices[near, 0]], k, n_jobs)
+            found.distances[near], found.indices[near] = exact
+        return found
+
+    def _search(self, X: np.ndarray, k: int, n_jobs: int | None) -> Neighbours:
         (n, width), k = self.rows.shape, min(check_count("k", k), len(self.rows))
         check_array("X", X, np.float64, None, width)
-        room, scanned = min(k + TIE_ROOM, n), min(n, 64 * 2 ** (min(width, 60) / 2))
+        room, scanned = min(k + self.tie_room, n), min(n, 64 * 2 ** (min(width, 60) / 2))
         refuse_excess(
             f"Finding {k} neighbours for {len(X):,} rows among {n:,}",
             "fit on a sample of the rows, or use Detector",

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_choice, check_count
+from outvote.core.validation import check_choice, check_count
 from outvote.detectors.neighbours.index import NeighbourIndex
 
 
@@ -18,6 +18,9 @@ class KNN(BaseDetector):
         Lowered to the number of other rows if there are fewer.
     method : {"largest", "mean", "sum"}
         What to take of the distances to those neighbours.
+    tolerance : float
+        A row this near to a training row counts as an exact match. It is for features that
+        another processor may round differently.
     """
 
     def __init__(
@@ -25,18 +28,20 @@ class KNN(BaseDetector):
         n_neighbors: int = 10,
         *,
         method: Literal["largest", "mean", "sum"] = "largest",
+        tolerance: float = 0.0,
         contamination: Contamination = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.method = method
+        self.tolerance = tolerance
         self.contamination = contamination
         self.n_jobs = n_jobs
 
     def _fit(self, X: np.ndarray) -> np.ndarray:
         check_choice("method", self.method, ("largest", "mean", "sum"))
         self.n_neighbors_ = min(check_count("n_neighbors", self.n_neighbors), max(len(X) - 1, 1))
-        self.index_, inverse = NeighbourIndex.build(X)
+        self.index_, inverse = NeighbourIndex.build(X, self.tolerance)
         return self._score(self.index_.rows)[inverse]
 
     def _score(self, X: np.ndarray) -> np.ndarray:

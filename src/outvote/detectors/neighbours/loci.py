@@ -5,12 +5,12 @@ from typing import Literal
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_array, check_count, check_indices, check_number
-from outvote.core.jit import helper, inline, kernel
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows
 from outvote.core.progress import progress
+from outvote.core.validation import check_array, check_count, check_indices, check_number
 from outvote.detectors.neighbours.index import NeighbourIndex
+from outvote.kernels.jit import helper, inline, kernel
 
 _EXACT_ROWS, _BOUNDED_NEIGHBOURS = 1000, 200
 

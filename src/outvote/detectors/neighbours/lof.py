@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_array, check_count, check_each
-from outvote.core.jit import kernel
 from outvote.core.parallel import map_rows
+from outvote.core.validation import check_array, check_count, check_each
 from outvote.detectors.neighbours.index import NeighbourIndex, Neighbours
+from outvote.kernels.jit import kernel
 
 _ROWS_PER_TASK = 8192
 
@@ -24,23 +24,28 @@ class LOF(BaseDetector):
     ----------
     n_neighbors : int or sequence of int
         With several, a row's score is its highest factor. One search serves them all.
+    tolerance : float
+        A row this near to a training row counts as an exact match. It is for features that
+        another processor may round differently.
     """
 
     def __init__(
         self,
         n_neighbors: int | Sequence[int] = 20,
         *,
+        tolerance: float = 0.0,
         contamination: Contamination = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.tolerance = tolerance
         self.contamination = contamination
         self.n_jobs = n_jobs
 
     def _fit(self, X: np.ndarray) -> np.ndarray:
         sizes = check_each("n_neighbors", self.n_neighbors, check_count)
         self.n_neighbors_ = np.unique(np.minimum(sizes, max(len(X) - 1, 1)))
-        self.index_, inverse = NeighbourIndex.build(X)
+        self.index_, inverse = NeighbourIndex.build(X, self.tolerance)
         near, radii = self._neighbourhoods(self.index_.rows)
         self.radii_ = radii
         reach = self._means(near, radii, self.radii_, at_least_distance=True)

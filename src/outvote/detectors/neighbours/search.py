@@ -9,8 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from outvote.core.jit import helper, inline, kernel
-from outvote.core.simd import (
+from outvote.detectors.neighbours.shortlist import ROUNDING, Shortlists, clear, propose, settle
+from outvote.detectors.neighbours.tree import Tree, node_number
+from outvote.kernels.jit import helper, inline, kernel
+from outvote.kernels.simd import (
     TILE,
     Pointer,
     Vector,
@@ -24,9 +26,7 @@ from outvote.core.simd import (
     sqrt,
     store,
 )
-from outvote.core.tiles import BLOCK, aligned_zeros, block_dots, first_lanes, gather, store_block
-from outvote.detectors.neighbours.shortlist import ROUNDING, Shortlists, clear, propose, settle
-from outvote.detectors.neighbours.tree import Tree, node_number
+from outvote.kernels.tiles import BLOCK, aligned_zeros, block_dots, first_lanes, gather, store_block
 
 ROUGH_LIMIT = 1e15  # where float32 copies are clipped. That only shortens their distances.
 _CLIPPED = np.float32(0.5 * ROUGH_LIMIT**2)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outvote.core.jit import helper, inline, reordering
-from outvote.core.simd import TILE, Pointer, advance, load, maximum, minimum, store
+from outvote.kernels.jit import helper, inline, reordering
+from outvote.kernels.simd import TILE, Pointer, advance, load, maximum, minimum, store
 
 ROUNDING = 2.0**-22  # four times float32's relative error
 _FARTHEST = 1e300  # squared distances stop here, short of overflow

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outvote.core.jit import helper, inline, kernel
-from outvote.core.simd import TILE
-from outvote.core.tiles import to_tiles
+from outvote.kernels.jit import helper, inline, kernel
+from outvote.kernels.simd import TILE
+from outvote.kernels.tiles import to_tiles
 
 
 class Tree(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from outvote.core.jit import helper, kernel, reordering
-from outvote.features.scaling import Scaling
+from outvote.kernels.jit import helper, kernel, reordering
+from outvote.transforms.scaling import Scaling
 
 MAX_ROWS = 2**15 - 1  # ranks are 16 bits wide
 _SMALLEST_SLICE = 10

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_choice, check_count, check_number
 from outvote.core.parallel import parallel_map
 from outvote.core.seeds import Seed, draw_seeds, generator, sample_rows
+from outvote.core.validation import check_choice, check_count, check_number
 from outvote.ensembles.bagging import subspace_detector
 from outvote.ensembles.base import Ensemble
 from outvote.ensembles.members import Fitted, Recipe

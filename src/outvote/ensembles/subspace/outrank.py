@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import check_choice, check_count, check_number
 from outvote.core.parallel import parallel_map
 from outvote.core.seeds import Seed, draw_seeds, generator
+from outvote.core.validation import check_choice, check_count, check_number
 from outvote.detectors.neighbours.index import NeighbourIndex
 from outvote.ensembles.members import blaming, prepare_copy
 from outvote.ensembles.subspace.proclus import PROCLUS
-from outvote.features.distinct import distinct_rows
-from outvote.features.scaling import Scaling
 from outvote.scores import HarmonicMean, Sum
+from outvote.transforms.distinct import distinct_rows
+from outvote.transforms.scaling import Scaling
 
 _COMBINERS = {"harmonic": HarmonicMean(floor=0.01), "sum": Sum()}
 

@@ -6,21 +6,20 @@ from typing import Literal
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.checks import (
+from outvote.core.limits import refuse_excess
+from outvote.core.parallel import map_rows, parallel_map, rows_per_task
+from outvote.core.progress import progress
+from outvote.core.seeds import Seed, generator, sample_rows
+from outvote.core.validation import (
     check_array,
     check_choice,
     check_count,
     check_indices,
     check_number,
 )
-from outvote.core.jit import helper, kernel, reordering
-from outvote.core.limits import refuse_excess
-from outvote.core.parallel import map_rows, parallel_map, rows_per_task
-from outvote.core.progress import progress
-from outvote.core.seeds import Seed, generator, sample_rows
-from outvote.features.scaling import Scaling
+from outvote.kernels.jit import helper, kernel, reordering
+from outvote.transforms.scaling import Scaling
 
-_KS_CRITICAL = 1.63  # at the 1% level
 _UNKNOWN, _RELEVANT, _IRRELEVANT = range(3)
 
 
@@ -79,6 +78,7 @@ class OUTRES(BaseDetector):
         work = 30.0 * len(X) * len(rows) * len(self.subspaces_)
         refuse_excess("OUTRES", "lower max_samples or max_subspaces", products=work)
         self.radii_ = self._radii(deepest, len(rows))
+        self.critical_ = 1.63  # of the Kolmogorov-Smirnov test, at the 1% level
 
         def densities(subspace: np.ndarray) -> np.ndarray:
             columns, result = self.columns_[subspace[subspace >= 0]], np.empty(len(rows))
@@ -109,7 +109,8 @@ class OUTRES(BaseDetector):
 
         def run(rows: np.ndarray) -> np.ndarray:
             scores = np.zeros(len(rows))
-            _outres(self.scaling_.apply(rows, np.float64), *model, self.densities_, scores)
+            scaled = self.scaling_.apply(rows, np.float64)
+            _outres(scaled, *model, self.densities_, float(self.critical_), scores)
             advance(len(rows))
             return scores
 
@@ -174,6 +175,7 @@ def _outres(
     subspaces: np.ndarray,
     radii: np.ndarray,
     densities: np.ndarray,
+    critical: float,
     scores: np.ndarray,
 ) -> None:
     """Deficits are rare and relevance is dear, so relevance is tested only after a deficit."""
@@ -205,7 +207,7 @@ def _outres(
                     verdicts[level] = _RELEVANT
                     for c in subspace[: level + 1]:
                         near = columns[c], orders[c], squares[level + 1], radii[level]
-                        if _looks_uniform(*near, point[c], new, values):
+                        if _looks_uniform(*near, point[c], new, values, critical):
                             verdicts[level] = _IRRELEVANT
                             break
             if verdicts[last] == _RELEVANT:
@@ -232,6 +234,7 @@ def _looks_uniform(
     own: float,
     new: int,
     values: np.ndarray,
+    critical: float,
 ) -> bool:
     """The Kolmogorov-Smirnov test of one column of the surroundings, between their extremes."""
     count, inverse = 0, 1 / radius**2
@@ -248,4 +251,4 @@ def _looks_uniform(
     for place in range(count):
         expected = (values[place] - values[0]) * stretch
         gap = max(gap, place + 1 - expected, expected - place)
-    return gap <= _KS_CRITICAL * np.sqrt(count)
+    return gap <= critical * np.sqrt(count)

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from outvote.core.checks import check_array, check_count
-from outvote.core.jit import helper, kernel, reordering
 from outvote.core.parallel import checkpoint
 from outvote.core.seeds import Seed, generator, sample_rows
+from outvote.core.validation import check_array, check_count
+from outvote.kernels.jit import helper, kernel, reordering
 
 _PATIENCE = 10  # failed swaps in a row that end the search
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from outvote.core.checks import check_count, check_number
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, rows_per_task
+from outvote.core.validation import check_count, check_number
 from outvote.neural.base import encoder_widths
 from outvote.neural.engine import cpu
 from outvote.neural.engine.architecture import Architecture

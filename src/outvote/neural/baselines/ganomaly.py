@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count, check_number
 from outvote.core.extras import require_extra
 from outvote.core.seeds import Seed
+from outvote.core.validation import check_count, check_number
 from outvote.neural.base import NeuralDetector
 
 _BEATEN = 1e-5  # a discriminator with a lower loss teaches nothing, and starts again

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from outvote.core.checks import check_choice, check_count
+from outvote.core.validation import check_choice, check_count
 
 
 def uses_lenet(model: Any, by_default: bool) -> bool:

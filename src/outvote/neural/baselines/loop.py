@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from outvote.core.checks import check_count
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import checkpoint
 from outvote.core.progress import progress
 from outvote.core.seeds import generator
-from outvote.features.distinct import distinct_rows
+from outvote.core.validation import check_count
 from outvote.neural.baselines.networks import Dropout, SparseLinear
 from outvote.neural.devices import choose_device
 from outvote.neural.engine.training import BETA2, EPSILON
+from outvote.transforms.distinct import distinct_rows
 
 Weights = dict[str, np.ndarray]
 _SCORING_BATCH = 256

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_choice, check_count, check_number
 from outvote.core.extras import require_extra
 from outvote.core.seeds import Seed
+from outvote.core.validation import check_choice, check_count, check_number
 from outvote.neural.base import NeuralDetector, encoder_widths
 from outvote.neural.baselines.dense import read_setting
 
@@ -78,6 +78,7 @@ class RandNet(NeuralDetector):
         from outvote.neural.baselines import loop
 
         read_setting(self)
+        self.narrowest_ = _NARROWEST
         growth, epochs = check_number("growth", self.growth, 1), check_count("epochs", self.epochs)
         pretraining = check_count("pretrain_epochs", self.pretrain_epochs, 0)
         depth = len(encoder_widths(self, X.shape[1])) - 1
@@ -126,7 +127,7 @@ class RandNet(NeuralDetector):
     def _build(self) -> Any:
         from outvote.neural.baselines.networks import SparseAutoencoders
 
-        widths = encoder_widths(self, self.n_features_in_, _NARROWEST)
+        widths = encoder_widths(self, self.n_features_in_, self.narrowest_)
         return SparseAutoencoders(check_count("n_members", self.n_members), widths, self.dropout)
 
     def _errors(self, X: np.ndarray) -> np.ndarray:

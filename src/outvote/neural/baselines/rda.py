@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_choice, check_count, check_number
 from outvote.core.extras import require_extra
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, generator
+from outvote.core.validation import check_choice, check_count, check_number
 from outvote.neural.base import NeuralDetector
 from outvote.neural.baselines.dense import DenseAutoencoder, dense_outputs, read_setting
 from outvote.neural.baselines.lenet import build_lenet, uses_lenet

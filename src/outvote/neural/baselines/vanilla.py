@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from outvote.core.base import Contamination
-from outvote.core.checks import check_count
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, generator
+from outvote.core.validation import check_count
 from outvote.neural.base import NeuralDetector
 from outvote.neural.baselines.dense import DenseAutoencoder, dense_outputs
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outvote.core.checks import check_array
 from outvote.core.record import Record
+from outvote.core.validation import check_array
 
 # Columns of `Architecture.layers`: two levels, then where each parameter starts.
 SOURCE, TARGET, MATRIX, BIAS, INPUT_SCALE, OUTPUT_SCALE = range(6)

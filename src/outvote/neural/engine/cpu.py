@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from outvote.core.checks import check_array, check_indices
 from outvote.core.parallel import checkpoint
-from outvote.core.simd import TILE
-from outvote.core.tiles import aligned_zeros
+from outvote.core.validation import check_array, check_indices
+from outvote.kernels.simd import TILE
+from outvote.kernels.tiles import aligned_zeros
 from outvote.neural.engine.architecture import Architecture
 from outvote.neural.engine.layers import MASK_POOL
 from outvote.neural.engine.network import Workspace, add_errors, train_steps

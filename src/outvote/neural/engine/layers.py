@@ -6,8 +6,8 @@ into a result, so it may hold anything.
 
 from typing import NamedTuple
 
-from outvote.core.jit import helper, inline
-from outvote.core.simd import (
+from outvote.kernels.jit import helper, inline
+from outvote.kernels.simd import (
     LANES,
     TILE,
     Pointer,
@@ -24,7 +24,7 @@ from outvote.core.simd import (
     minimum,
     store,
 )
-from outvote.core.tiles import BLOCK, block_product, first_lanes, padded, store_block
+from outvote.kernels.tiles import BLOCK, block_product, first_lanes, padded, store_block
 
 MASK_POOL = 2**13  # words of pre-drawn dropout bits
 

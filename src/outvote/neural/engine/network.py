@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from outvote.core.jit import helper, inline, kernel, reordering
-from outvote.core.simd import TILE, Pointer, address, advance, fill, load, store
-from outvote.core.tiles import BLOCK, aligned_zeros, gather, padded
+from outvote.kernels.jit import helper, inline, kernel, reordering
+from outvote.kernels.simd import TILE, Pointer, address, advance, fill, load, store
+from outvote.kernels.tiles import BLOCK, aligned_zeros, gather, padded
 from outvote.neural.engine.architecture import (
     BIAS,
     INPUT_SCALE,

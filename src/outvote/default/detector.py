@@ -1,0 +1,214 @@
+"""The default detector."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.stats import false_discovery_control
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from outvote.core.base import BaseDetector, Contamination
+from outvote.core.parallel import at_most, parallel_map, serial_blas
+from outvote.core.progress import progress
+from outvote.core.seeds import Seed, draw_seeds, generator
+from outvote.core.thresholds import share_threshold
+from outvote.core.validation import check_choice, check_number
+from outvote.default.fitting import SAMPLE_ROWS, draw_sample, fit_model, read_training
+from outvote.default.model import Choices, Model, Rows
+from outvote.default.reason import Reason
+from outvote.modelfile.container import fingerprint
+from outvote.table.column import Column, Kind
+from outvote.table.numbers import Decimal
+from outvote.table.spelling import Spelling
+from outvote.table.times import DateOrder
+
+_CALIBRATION_ROWS = 50_000
+
+
+class Detector(BaseDetector):
+    """Finds the odd rows of a raw table, or the odd images, and says why.
+
+    It takes NumPy arrays; pandas, polars and Arrow tables with any kinds of columns; and image
+    arrays of (rows, height, width, optional channels). A typical row scores 0, and the automatic
+    cut-off is 1.
+
+    Parameters
+    ----------
+    clean : bool
+        Whether the training rows are known to hold no outliers.
+    contamination : "auto" or float
+        The share of training rows to flag. "auto" flags what outlier-free data would hardly ever
+        show, which may be nothing.
+    embedding : str
+        For images: "auto", "pixels", or a Hugging Face model's name or folder. For a table,
+        "precomputed" says that each row is an embedding.
+    method : detector or None
+        Judge the prepared rows by this detector, with its scores and cut-off, instead of the jury.
+    columns : dict or None
+        Overrules what a column is taken for: "number", "category", "time" or "ignore".
+    decimal, date_order : str or None
+        "." or ",", and "dmy" or "mdy". Needed only for text that could be read both ways.
+
+    Attributes
+    ----------
+    columns_ : list of Column
+        Each column's `name`, its `kind`, and `why` it was taken for that.
+    """
+
+    def __init__(
+        self,
+        clean: bool = False,
+        contamination: Contamination = "auto",
+        embedding: str = "auto",
+        *,
+        method: Any = None,
+        columns: Mapping[str, Kind] | None = None,
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.clean = clean
+        self.contamination = contamination
+        self.embedding = embedding
+        self.method = method
+        self.columns = columns
+        self.decimal = decimal
+        self.date_order = date_order
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def columns_(self) -> list[Column]:
+        return self.model_.columns
+
+    def read(self, X: Any) -> Rows:
+        """The input as every other method takes it, so that it is parsed or embedded only once."""
+        with at_most(self.n_jobs):
+            if hasattr(self, "model_"):
+                return self.model_.read(X)
+            return read_training(X, self.embedding, self.choices())
+
+    def explain(self, X: Any) -> list[list[Reason]]:
+        """For each row, why it scores as it does: one to three reasons, the strongest first."""
+        if hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
+            return []
+        rows = self._new(X)
+        parts = self._in_parts(self.model_.explain, rows, "Explaining", copies=8)
+        return [row for part in parts for row in part]
+
+    def member_scores(self, X: Any) -> dict[str, np.ndarray]:
+        """Each member's own scores of the rows, by its name."""
+        rows = self._new(X)
+        parts = self._in_parts(self.model_.votes, rows)
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def coordinates(self, X: Any) -> np.ndarray:
+        """The rows as numbers on one scale, in which near rows are alike. For drawing maps."""
+        rows = self._new(X)
+        return np.vstack(self._in_parts(self.model_.coordinates, rows))
+
+    def error_maps(self, X: Any) -> np.ndarray | None:
+        """Where each image is unusual, laid out (image, height, width), if pixels are compared."""
+        rows = self._new(X)
+        return self.model_.error_maps(rows)
+
+    def p_values(self, X: Any) -> np.ndarray:
+        """For new rows, the chance that an ordinary row is at least as odd. Needs `clean=True`.
+
+        These are conformal p-values: a second model, fitted on half of the training rows, ranks
+        each row among the other half. They are valid if ordinary rows resemble the training rows.
+        """
+        rows = self._new(X)
+        if self.calibration_ is None:
+            raise ValueError("p-values need Detector(clean=True), fitted on at least 4 rows")
+        model, held_out = self.calibration_
+        as_odd = len(held_out) - held_out.searchsorted(self._scores(model, rows))
+        return (1 + as_odd) / (1 + len(held_out))
+
+    def discoveries(self, X: Any, fdr: float = 0.1) -> np.ndarray:
+        """A mask of new rows to flag, of which on average at most the share `fdr` are ordinary.
+
+        This is the Benjamini-Hochberg rule, so unlike `predict` it depends on the whole batch.
+        """
+        return false_discovery_control(self.p_values(X)) <= check_number("fdr", fdr, 0, 1, "()")
+
+    def find_columns(self, names: list[str], present: list[str]) -> list[str]:
+        """What an input with the `present` columns calls these columns of the model's."""
+        return self.model_.find_columns(names, present)
+
+    def fingerprint(self) -> str:
+        """A digest that changes whenever scores could."""
+        return fingerprint(self.model_)
+
+    def extend_threshold(self, scores: np.ndarray) -> None:
+        """After fitting on a sample: make a requested share hold for these scores of all rows."""
+        if self.contamination != "auto":
+            self.threshold_ = share_threshold(scores, self.contamination)
+
+    def choices(self) -> Choices:
+        """The parameters that fitting needs, checked."""
+        clean = check_choice("clean", self.clean, (False, True))
+        spelling = Spelling(self.decimal, self.date_order)
+        return Choices(clean, self.method, self.columns or {}, spelling, self.n_jobs)
+
+    def _new(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        return self.read(X)
+
+    def _prepare(self, X: Any, *, fitting: bool) -> Rows:
+        rows = self.read(X)
+        if fitting:
+            self.n_features_in_ = rows.width
+            if rows.names:
+                self.feature_names_in_ = np.array(rows.names, object)
+        return rows
+
+    def _fit(self, X: Rows) -> np.ndarray:
+        rng = generator(self.random_state)
+        self.model_, scores = self._fit_model(X, self.choices(), rng)
+        self.calibration_ = self._calibrate(X, rng) if self.clean and len(X) >= 4 else None
+        return scores if len(scores) == len(X) else self._score(self.read(X))
+
+    def _fit_model(
+        self, rows: Rows, choices: Choices, rng: np.random.Generator
+    ) -> tuple[Model, np.ndarray]:
+        sample, seed = draw_sample(rows, rng), self.random_state
+        seed = seed if isinstance(seed, int) else draw_seeds(rng, 1)[0]
+        return fit_model(rows, sample, choices, seed, rng)
+
+    def _calibrate(self, rows: Rows, rng: np.random.Generator) -> tuple[Model, np.ndarray]:
+        order, half = rng.permutation(len(rows)), min(len(rows) // 2, SAMPLE_ROWS)
+        choices = self.model_.repeating(self.choices(), rows)
+        model, _ = self._fit_model(rows[order[:half]], choices, rng)
+        held_out = model.read(rows[order[half:][:_CALIBRATION_ROWS]])
+        return model, np.sort(self._scores(model, held_out))
+
+    def _score(self, X: Rows) -> np.ndarray:
+        return self._scores(self.model_, X)
+
+    def _scores(self, model: Model, rows: Rows) -> np.ndarray:
+        return np.concatenate(self._in_parts(model.score, rows))
+
+    def _in_parts(
+        self, function: Callable[[Any], Any], rows: Rows, verb: str = "Scoring", copies: int = 1
+    ) -> list[Any]:
+        """`function` of each slice of the rows."""
+
+        def run(start: int) -> Any:
+            result = function(part := rows[start : start + size])
+            advance(len(part))
+            return result
+
+        size = int(np.clip(400_000 // rows.width, 256, 8192)) // copies
+        with serial_blas(), at_most(self.n_jobs), progress(verb, len(rows)) as advance:
+            return parallel_map(run, range(0, len(rows), size), self.n_jobs)
+
+    def _auto_threshold(self) -> float:
+        return self.model_.threshold(self.outlier_scores_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

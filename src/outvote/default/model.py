@@ -1,0 +1,114 @@
+"""What `Detector` asks of whatever it has learnt."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from outvote.core.base import BaseDetector
+from outvote.core.record import Record
+from outvote.core.thresholds import tail_threshold
+from outvote.default.reason import Reason
+from outvote.images.collections import are_images
+from outvote.table.column import Column, Kind
+from outvote.table.names import match_names
+from outvote.table.schema import Schema
+from outvote.table.spelling import Spelling
+from outvote.table.table import Table
+
+
+class Rows(Protocol):
+    """Input that has been read: a `Table`, or `Vectors`."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def names(self) -> list[str] | None: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self: ...
+
+
+class Choices(NamedTuple):
+    """The user's, as fitting needs them."""
+
+    clean: bool
+    method: Any
+    kinds: Mapping[str, Kind]
+    spelling: Spelling
+    n_jobs: int | None
+
+
+Own = TypeVar("Own", bound=Rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Record, ABC, Generic[Own]):
+    @abstractmethod
+    def read(self, X: Any) -> Own:
+        """Any input as the other methods take it. Reading it again changes nothing."""
+
+    @abstractmethod
+    def score(self, rows: Own) -> np.ndarray: ...
+
+    @abstractmethod
+    def explain(self, rows: Own) -> list[list[Reason]]: ...
+
+    @abstractmethod
+    def votes(self, rows: Own) -> dict[str, np.ndarray]:
+        """Each member's own scores."""
+
+    @abstractmethod
+    def coordinates(self, rows: Own) -> np.ndarray: ...
+
+    @property
+    def columns(self) -> list[Column]:
+        return []
+
+    def find_columns(self, wanted: list[str], present: list[str]) -> list[str]:
+        """What an input with these columns calls the model's own."""
+        return match_names(wanted, present)
+
+    def error_maps(self, rows: Own) -> np.ndarray | None:
+        return None
+
+    def repeating(self, choices: Choices, rows: Own) -> Choices:
+        """The choices by which a second model reads a part of the rows just as this one does."""
+        return choices
+
+    def threshold(self, scores: np.ndarray) -> float:
+        """The automatic one, given the training rows' scores."""
+        return 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class SchemaModel(Model[Table], ABC):
+    """A model of a table."""
+
+    schema: Schema
+
+    def read(self, X: Any) -> Table:
+        if are_images(X):
+            raise ValueError("this model was fitted on a table, and cannot score images")
+        return Table.of(X).matched(self.schema)
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.schema.columns
+
+    def find_columns(self, wanted: list[str], present: list[str]) -> list[str]:
+        return self.schema.find(wanted, present)
+
+    def repeating(self, choices: Choices, rows: Table) -> Choices:
+        plain = rows.names is None and not choices.kinds
+        kinds = {} if plain else {column.name: column.kind for column in self.columns}
+        return choices._replace(kinds=kinds, spelling=self.schema.spelling)
+
+
+def method_threshold(method: Any, scores: np.ndarray) -> float:
+    """A chosen method keeps its own cut-off, if it is one of ours."""
+    return method.threshold_ if isinstance(method, BaseDetector) else tail_threshold(scores)

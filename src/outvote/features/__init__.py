@@ -1,1 +1,0 @@
-"""Tables and images as numbers, and the way back."""

@@ -1,0 +1,1 @@
+"""Images as vectors: by their pixels, or by a pretrained network."""

@@ -1,0 +1,37 @@
+"""Frames and arrays as sources."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from outvote.core.seeds import Seed
+from outvote.images.pixels import is_image_array
+from outvote.io.files import PART_CELLS
+from outvote.io.pictures import ImageSource
+from outvote.io.settings import ReadOptions
+from outvote.io.source import Sample, Source
+from outvote.table.spelling import Spelling
+from outvote.table.table import Table
+
+
+class MemorySource(Source):
+    def __init__(self, table: Table) -> None:
+        super().__init__("the table", [])
+        self._table = table
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        size = max(1, PART_CELLS // self._table.width)
+        for start in range(0, len(self._table), size):
+            yield self._table[start : start + size].frame()
+
+    def sample(self, seed: Seed, spelling: Spelling | None) -> Sample:
+        table = replace(self._table, spelling=spelling)
+        return Sample(table, table, len(table))
+
+
+def open_memory(X: Any, options: ReadOptions) -> Source:
+    if is_image_array(X):
+        return ImageSource.of_array("the images", [], X)
+    return MemorySource(Table.of(X))

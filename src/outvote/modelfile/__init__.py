@@ -1,0 +1,1 @@
+"""Model files: their container, the classes that they may hold, and older formats."""

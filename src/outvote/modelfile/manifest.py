@@ -1,0 +1,112 @@
+"""A fitted model as JSON that refers to arrays, and back. Only registered classes are built."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from outvote.core.record import Record
+from outvote.modelfile.registry import class_named, name_of
+
+
+@dataclass
+class Saved:
+    """An object as a file has it, before any class is looked up."""
+
+    name: str
+    state: dict[str, Any]
+
+
+def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    arrays: dict[int, np.ndarray] = {}  # by identity, so that a shared array is stored once
+    numbers: dict[int, int] = {}
+
+    def node(value: Any) -> Any:
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.random.Generator | np.random.RandomState):
+            return None  # spent in fitting
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind in "OU":
+                return {"texts": value.tolist()}
+            arrays[id(value)] = value
+            return {"array": numbers.setdefault(id(value), len(numbers))}
+        if isinstance(value, list):
+            return [node(each) for each in value]
+        if isinstance(value, tuple | range):
+            return {"tuple": [node(each) for each in value]}
+        if isinstance(value, dict):
+            return {"dict": [[node(key), node(each)] for key, each in value.items()]}
+        if (registered := name_of(type(value))) is None:
+            raise TypeError(
+                f"a model file holds only outvote's own parts, and {value!r} is not one; "
+                "use pickle or joblib for this model"
+            )
+        names = (
+            [each.name for each in fields(value)]
+            if isinstance(value, Record)
+            else sorted(vars(value))
+        )
+        state = {name: node(getattr(value, name)) for name in names if not name.startswith("_")}
+        return {"class": registered, "state": state}
+
+    tree = node(model)
+    return tree, {str(numbers[key]): np.asarray(each, order="C") for key, each in arrays.items()}
+
+
+def parse(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """The manifest as plain values, arrays and `Saved` objects."""
+
+    def value(node: Any) -> Any:
+        match node:
+            case list():
+                return [value(each) for each in node]
+            case {"array": number}:
+                return arrays[str(number)]
+            case {"texts": texts}:
+                return np.array(texts, object)
+            case {"tuple": items}:
+                return tuple(value(items))
+            case {"dict": items}:
+                return dict(value(items))
+            case {"class": name, "state": state}:
+                return Saved(name, {key: value(each) for key, each in state.items()})
+            case dict():
+                raise ValueError(f"unknown entry {list(node)}")
+        return node
+
+    return value(tree)
+
+
+def rewrite(value: Any, change: Callable[[Saved], Any]) -> Any:
+    """Put `change` of every saved object in its place, the innermost first."""
+    match value:
+        case list() | tuple():
+            return type(value)(rewrite(each, change) for each in value)
+        case dict():
+            return {key: rewrite(each, change) for key, each in value.items()}
+        case Saved(name, state):
+            return change(Saved(name, rewrite(state, change)))
+    return value
+
+
+def build(parsed: Any) -> Any:
+    return rewrite(parsed, _instantiate)
+
+
+def _instantiate(saved: Saved) -> Any:
+    """No default fills a gap, since a later version may have another."""
+    kind, state = class_named(saved.name), saved.state
+    parameters = inspect.signature(kind).parameters
+    if missing := parameters.keys() - state.keys():
+        raise ValueError(f"{saved.name} lacks {min(missing)!r}")
+    model = kind(**{name: state[name] for name in parameters})
+    for name in state.keys() - parameters.keys():
+        if issubclass(kind, Record) or not name.endswith("_") or name.startswith("_"):
+            raise ValueError(f"{saved.name} has no attribute {name!r}")
+        setattr(model, name, state[name])
+    return model

@@ -1,0 +1,81 @@
+"""From each older format to the next. The numbers here are those that the older code had."""
+
+from typing import Any
+
+from outvote.modelfile.manifest import Saved, rewrite
+
+_ADDED_IN_2: dict[str, dict[str, Any]] = {
+    "Scaling": {"knee": 1e6},
+    "NeighbourIndex": {"tolerance": 0.0, "tie_room": 20},
+    "IntrusionBootstrap": {"bins_": 5},
+    "RandNet": {"narrowest_": 3},
+    "OUTRES": {"critical_": 1.63},
+    **{name: {"margin": 1e-12} for name in ("Series", "Parallel")},
+    **{
+        name: {"tolerance": 0.0}
+        for name in ("KNN", "LOF", "LogLOF", "NeighbourVote", "SampledDistance")
+    },
+}
+_COLUMNS = {"number": "NumberColumn", "category": "CategoryColumn", "time": "TimeColumn"}
+_NUMBERS = {"value": "Number", "duration": "Duration", "date": "Date"}
+_CATEGORIES = {"value": "Category", "hour": "Hour", "weekday": "Weekday"}
+_BFLOAT16_ROUNDING = 0.05  # between two machines' unit vectors of one photograph
+
+
+def _from_format_1(saved: Saved) -> Saved:
+    name, state = saved.name, saved.state | _ADDED_IN_2.get(saved.name, {})
+    if "constant_" in state:  # a fitted normaliser
+        state["limit_"] = 1e150
+    match name:
+        case "Scale":
+            name, state = "Cutoff", {"typical": state["typical"], "limit": state["cutoff"]}
+        case "Column":
+            names_rows = state["why"] in ("an identifier", "a running number")
+            name = _COLUMNS.get(state.pop("kind"), "Identifier" if names_rows else "Unscored")
+        case "Number":
+            role, since = state.pop("role"), state.pop("since")
+            name = "Interval" if since else _NUMBERS[role]
+            state |= {"decimals": -1} | ({"since": since} if since else {})
+        case "Category":
+            name = _CATEGORIES[state.pop("role")]
+        case "Schema":
+            found = {key: state.pop(key) for key in ("decimal", "date_order")}
+            pairs = zip(found, state.pop("spelling_given"), strict=True)
+            asked = {key: found[key] if given else None for key, given in pairs}
+            state |= {"spelling": Saved("Spelling", found), "asked": Saved("Spelling", asked)}
+        case "Jury":
+            state["members_"] = _tolerating(state["members_"], 1e-5 * state["n_features_in_"])
+        case "TableModel" | "MethodModel":
+            decimals = state["cells"].state.pop("decimals").tolist()
+            for number, own in zip(state["schema"].state["numbers"], decimals, strict=True):
+                number.state["decimals"] = own
+            if "scale" in state:
+                state["cutoff"] = state.pop("scale")
+        case "VectorModel":
+            state["cutoff"] = state.pop("scale")
+            by_network = state["embedder"] and state["embedder"].state["network"]
+            rounding = _BFLOAT16_ROUNDING if by_network else 1e-5 * state["examples"].shape[1]
+            state = _tolerating(state, rounding) | {"names": None}
+        case "Detector" if "feature_names_in_" in state:
+            for model in [state["model_"], *(state["calibration_"] or ())[:1]]:
+                if model.name == "VectorModel":
+                    model.state["names"] = state["feature_names_in_"].tolist()
+    return Saved(name, state)
+
+
+def _tolerating(value: Any, tolerance: float) -> Any:
+    def change(saved: Saved) -> Saved:
+        own = {"tolerance": tolerance} if "tolerance" in saved.state else {}
+        return Saved(saved.name, saved.state | own)
+
+    return rewrite(value, change)
+
+
+_STEPS = [_from_format_1]
+FORMAT_VERSION = len(_STEPS) + 1
+
+
+def migrate(parsed: Any, version: int) -> Any:
+    for step in _STEPS[version - 1 :]:
+        parsed = rewrite(parsed, step)
+    return parsed

@@ -1,0 +1,41 @@
+"""An input's rows with their results beside them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from outvote.core.progress import progress
+from outvote.pipeline.intake import RESULT_COLUMNS
+
+
+def annotated(
+    parts: Iterable[pl.DataFrame], scores: np.ndarray, threshold: float, texts: dict[int, str]
+) -> Iterator[pl.DataFrame]:
+    """Every row, in its order and with its values, followed by `RESULT_COLUMNS`."""
+    ordered, start = np.sort(scores[~np.isnan(scores)]), 0
+    rows, reasons = (
+        pl.Series([*texts], dtype=pl.Int64),
+        pl.Series([*texts.values()], dtype=pl.String),
+    )
+    with progress("Writing", len(scores)) as advance:
+        for part in parts:
+            own = pl.Series(scores[start : start + len(part)]).fill_nan(None)
+            ranks = pl.Series(len(ordered) + 1 - ordered.searchsorted(own.to_numpy(), "right"))
+            inside = rows.is_between(start, start + len(part), "left")
+            why = pl.repeat(None, len(part), dtype=pl.String, eager=True)
+            why.scatter(rows.filter(inside) - start, reasons.filter(inside))
+            results = own, ranks.set(own.is_null(), None), own > threshold, why
+            yield _making_room(part).with_columns(**dict(zip(RESULT_COLUMNS, results, strict=True)))
+            start += len(part)
+            advance(len(part))
+
+
+def _making_room(part: pl.DataFrame) -> pl.DataFrame:
+    """A column that already has a result's name is kept, under another."""
+    for name in set(RESULT_COLUMNS) & set(part.columns):
+        other = f"input_{name}"
+        while other in part.columns:
+            other = f"input_{other}"
+        part = part.rename({name: other})
+    return part

@@ -1,0 +1,103 @@
+"""What is kept of an input once it has been scored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from outvote.core.seeds import generator, sample_rows
+from outvote.default.model import Rows
+from outvote.io.tables import compact
+from outvote.pipeline.intake import Intake
+from outvote.pipeline.labels import Accuracy, measure
+
+MOST_EXPLAINED = 10_000  # flagged rows beyond so many get no reason
+LEAST_EXPLAINED = 200  # whether flagged or not
+_TYPICAL = 2000  # rows that stand for the rest in a report
+_MOST_HELD_CELLS = 5_000_000
+
+
+class Held(NamedTuple):
+    """Some of the input's rows."""
+
+    positions: np.ndarray
+    cells: pl.DataFrame  # as the input has them
+    rows: Any  # as the detector reads them
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: np.ndarray  # of every row; NaN for one that could not be read
+    at_hand: np.ndarray  # the rows whose cells are still known, ascending
+    hold: Callable[[np.ndarray], Held]  # takes places within those
+    accuracy: Accuracy | None
+    notes: list[str]
+
+    @classmethod
+    def of_whole(cls, intake: Intake, rows: Rows, own: np.ndarray) -> Self:
+        cells, readable = intake.sample.cells, intake.readable()
+        scores = np.full(len(cells), np.nan)
+        scores[readable] = own
+
+        def hold(places: np.ndarray) -> Held:
+            return Held(readable[places], cells[readable[places]].frame(), rows[places])
+
+        label, missed = intake.label, len(cells) - len(readable)
+        accuracy = label and measure(label, cells.frame()[label.column], scores)
+        notes = [f"could not read {missed:,} of the {intake.source.noun}s"] if missed else []
+        return cls(scores, readable, hold, accuracy or None, notes)
+
+    def oddest(self, threshold: float, width: int) -> Held:
+        """The flagged rows, and some more if those are few; the oddest first."""
+        count = np.clip((self.scores > threshold).sum(), LEAST_EXPLAINED, _affordable(width))
+        return self.hold(np.argsort(-self.scores[self.at_hand], kind="stable")[:count])
+
+    def typical(self, width: int) -> Held:
+        """Rows drawn evenly from the whole input."""
+        drawn = _draw_typical(len(self.scores), width)
+        return self.hold(np.flatnonzero(np.isin(self.at_hand, drawn)))
+
+
+class Collector:
+    """For a table in parts: all scores and labels, but the cells of only some rows."""
+
+    def __init__(self, intake: Intake) -> None:
+        total, width = intake.sample.total, len(intake.columns)
+        self._scores, self._label, self._labels = np.empty(total), intake.label, list[pl.Series]()
+        self._most, self._typical = _affordable(width), _draw_typical(total, width)
+        self._positions, self._cells = np.empty(0, int), list[pl.DataFrame]()
+
+    def add(self, start: int, part: pl.DataFrame, scores: np.ndarray) -> None:
+        """Parts may come in any order."""
+        self._scores[start : start + len(part)] = scores
+        positions = np.r_[self._positions, start : start + len(part)]
+        kept = np.isin(positions, self._typical)
+        kept[np.lexsort((positions, -self._scores[positions]))[: self._most]] = True
+        cells = pl.concat([*self._cells, part], how="vertical_relaxed")
+        self._positions, self._cells = positions[kept], [compact(cells.filter(kept))]
+
+    def note_labels(self, part: pl.DataFrame) -> None:
+        """Parts must come in the order of their rows."""
+        if self._label:
+            self._labels.append(part[self._label.column].cast(pl.String).cast(pl.Categorical))
+
+    def finish(self, read: Callable[[pl.DataFrame], Rows], notes: list[str]) -> Scored:
+        order = np.argsort(self._positions)
+        positions, cells = self._positions[order], self._cells[0][order]
+
+        def hold(places: np.ndarray) -> Held:
+            return Held(positions[places], cells[places], read(cells[places]))
+
+        accuracy = self._label and measure(self._label, pl.concat(self._labels), self._scores)
+        return Scored(self._scores, positions, hold, accuracy or None, notes)
+
+
+def _affordable(width: int) -> int:
+    return int(np.clip(_MOST_HELD_CELLS // width, LEAST_EXPLAINED, MOST_EXPLAINED))
+
+
+def _draw_typical(total: int, width: int) -> np.ndarray:
+    count = int(np.clip(_MOST_HELD_CELLS // 5 // width, LEAST_EXPLAINED, _TYPICAL))
+    return sample_rows(generator(0), total, count)

@@ -1,0 +1,196 @@
+"""The result of a scan, which the terminal, the output file and the report all show."""
+
+import os
+from copy import copy
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outvote.core.atomic import replacing
+from outvote.default.detector import Detector
+from outvote.default.reason import Reason
+from outvote.io.source import Source
+from outvote.io.writers import check_outputs, write_table
+from outvote.pipeline.annotating import annotated
+from outvote.pipeline.collector import Held, Scored
+from outvote.pipeline.findings import Finding, counted, gather
+from outvote.table.text import as_text
+
+_CELL_COLUMNS = {"row": pl.Int64} | dict.fromkeys(
+    ["column", "value", "expected", "kind", "reason"], pl.String
+)
+_LISTED_ROWS = 100  # of a finding, in a summary
+
+
+class Scan:
+    """What `scan` and `score` return.
+
+    Attributes
+    ----------
+    scores, flags : ndarray
+        For each row, how odd it is, and whether that is past the cut-off. An image that could not
+        be read scores NaN.
+    findings : list of Finding
+        The most important first. Every flagged row is in one.
+    cells : polars.DataFrame
+        The cells that are held to be wrong: `row` (from 0), `column`, `value`, `expected`, `kind`
+        and `reason`.
+    passed : bool
+        False if the batch as a whole is broken.
+    model : Detector
+    notes : list of str
+        What to know of how the input was read and scored.
+    accuracy : Accuracy or None
+        Against the label, if there was one.
+    """
+
+    def __init__(self, source: Source, model: Detector, scored: Scored, ids: list[str]) -> None:
+        self.source, self.model, self._scored = source, model, scored
+        self._fitted = copy(model)  # reasons are worked out later, perhaps after another fit
+        self._texts: dict[str, list[str | None]] = {}
+        self.scores, self.accuracy = scored.scores, scored.accuracy
+        self.flags = self.scores > model.threshold_
+        self.passed = True
+        self.oddest = scored.oddest(model.threshold_, model.n_features_in_)
+        self.ids = ids or source.naming_columns or self._identifiers()
+
+    @cached_property
+    def reasons(self) -> list[list[Reason]]:
+        """Of each of the `oddest` rows."""
+        return self._fitted.explain(self.oddest.rows)
+
+    @cached_property
+    def typical(self) -> Held:
+        return self._scored.typical(self.model.n_features_in_)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        explained = self.oddest.positions[: self.flagged]
+        flagged, reasons = np.flatnonzero(self.flags), self.reasons[: self.flagged]
+        return gather(flagged, explained, reasons, self.source.noun)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        lines = [
+            (row, name, self.cell_text(index, name), each.expected, each.kind, each.text)
+            for index, row in enumerate(self.oddest.positions[: self.flagged].tolist())
+            for each in self.reasons[index]
+            if each.blames_cell
+            for name in each.columns[:1]
+        ]
+        return pl.DataFrame(lines, _CELL_COLUMNS, orient="row").sort("row", maintain_order=True)
+
+    @cached_property
+    def flagged(self) -> int:
+        return int(self.flags.sum())
+
+    @property
+    def scored(self) -> int:
+        return len(self.scores) - len(self.source.problems)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self.source.notes, *self._scored.notes]
+        if self.flagged > len(self.oddest.positions):
+            notes.append(f"only the {len(self.oddest.positions):,} oddest rows are given a reason")
+        if self.flagged >= 10 and self.flagged > self.scored / 2 and self.model.columns_:
+            widest = max((f for f in self.findings if f.columns), key=lambda each: len(each.rows))
+            name = repr(widest.columns[0])
+            if len(widest.rows) > min(self.flagged, len(self.oddest.positions)) / 2:
+                notes.append(
+                    f"most rows are flagged for the column {name}; if it is only bookkeeping, "
+                    f"scan the training file again with --ignore {name}"
+                )
+        return notes
+
+    @property
+    def headline(self) -> str:
+        total = counted(self.scored, self.source.noun)
+        if not self.flagged:
+            return f"no outliers in {total}"
+        share = self.flagged / self.scored
+        percent = f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
+        return f"{counted(self.flagged, 'outlier')} in {total} ({percent})"
+
+    @property
+    def unreadable(self) -> list[tuple[str, str]]:
+        """The path of each image that could not be read, and the cause."""
+        return [(str(self.source.paths[row]), why) for row, why in self.source.problems.items()]
+
+    def cell_text(self, index: int, column: str) -> str:
+        """A cell of one of the `oddest` rows, as the input has it."""
+        if column not in self._texts:
+            (found,) = self._fitted.find_columns([column], self.oddest.cells.columns)
+            self._texts[column] = as_text(self.oddest.cells[found]).to_list()
+        return self._texts[column][index] or ""
+
+    def summary(self, top: int = 10) -> dict[str, Any]:
+        """The result as `--json` prints it, with the `top` oddest rows. Rows count from 1."""
+        return {
+            "input": self.source.name,
+            "rows": len(self.scores),
+            "flagged": self.flagged,
+            "threshold": self.model.threshold_,
+            "passed": self.passed,
+            **(self.accuracy._asdict() if self.accuracy else {}),
+            "columns": [
+                {"name": c.name, "kind": c.kind, "why": c.why} for c in self.model.columns_
+            ],
+            "notes": self.notes,
+            "unreadable": [{"path": path, "cause": cause} for path, cause in self.unreadable],
+            "findings": [
+                vars(each)
+                | {"count": len(each.rows), "rows": (each.rows[:_LISTED_ROWS] + 1).tolist()}
+                for each in self.findings
+            ],
+            "oddest": [
+                {
+                    "row": row + 1,
+                    "id": {name: self.cell_text(index, name) for name in self.ids},
+                    "outlier_score": float(self.scores[row]),
+                    "is_outlier": bool(self.flags[row]),
+                    "reasons": [
+                        {"columns": r.columns, "text": r.text} for r in self.reasons[index]
+                    ],
+                }
+                for index, row in enumerate(self.oddest.positions[:top].tolist())
+            ],
+        }
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Every row with its results. The name's ending picks the format."""
+        check_outputs([Path(path)], self.source.paths)
+        told = zip(self.oddest.positions[: self.flagged].tolist(), self.reasons, strict=False)
+        texts = {row: " | ".join(map(str, own)) for row, own in told} | self.source.problems
+        style, spelling = self.source.style, getattr(self.oddest.rows, "spelling", None)
+        commas = style.separator == ";" and spelling is not None and spelling.decimal == ","
+        parts = annotated(self.source.parts(), self.scores, self.model.threshold_, texts)
+        write_table(Path(path), parts, style._replace(decimal_comma=commas))
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML file that fetches nothing."""
+        check_outputs([Path(path)], self.source.paths)
+        page = self._page().encode(errors="replace")
+        with replacing(path) as file:
+            file.write(page)
+
+    def __repr__(self) -> str:
+        return "\n- ".join([f"{self.source.name}: {self.headline}", *map(str, self.findings[:10])])
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that neither its style nor its script meets the notebook's."""
+        frame = 'sandbox="allow-scripts" style="width: 100%; height: 700px; border: 0"'
+        return f'<iframe {frame} srcdoc="{escape(self._page())}"></iframe>'
+
+    def _page(self) -> str:
+        from outvote.report.scan_page import render
+
+        return render(self)
+
+    def _identifiers(self) -> list[str]:
+        names = (each.name for each in self.model.columns_ if each.names_rows)
+        return [name for name in names if name in self.oddest.cells.columns][:1]

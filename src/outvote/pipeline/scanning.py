@@ -1,0 +1,166 @@
+"""`scan` and `score`, in memory that does not grow with an input's cells."""
+
+import os
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outvote.core.base import BaseDetector
+from outvote.core.parallel import at_most, serial_blas
+from outvote.default.detector import Detector
+from outvote.default.model import Rows
+from outvote.default.wrapping import wrap
+from outvote.io.opening import open_source
+from outvote.io.settings import ReadOptions
+from outvote.io.source import Source, naming
+from outvote.io.writers import check_outputs, output_format
+from outvote.modelfile.container import load
+from outvote.pipeline.checkpoints import Checkpoints
+from outvote.pipeline.collector import Scored
+from outvote.pipeline.intake import Intake
+from outvote.pipeline.parts import score_parts
+from outvote.pipeline.result import Scan
+from outvote.table.names import match_names
+from outvote.table.numbers import Decimal
+from outvote.table.spelling import Spelling
+from outvote.table.times import DateOrder
+
+PathLike = str | os.PathLike[str]
+
+
+def scan(
+    source: Any,
+    *,
+    ids: Iterable[str] = (),
+    label: str | None = None,
+    output: PathLike | None = None,
+    report: PathLike | None = None,
+    save: PathLike | None = None,
+    **parameters: Any,
+) -> Scan:
+    """Learn what is usual in the source, and find what is not.
+
+    Parameters
+    ----------
+    source : frame, array, or path
+        A table or images: in memory, or as a file, a folder, a glob, or "-" for standard input.
+    ids : list of str
+        Columns that name the rows, and are not scored.
+    label : str or None
+        A column of known outliers, only to report accuracy. "column=a,b" names their values.
+    output, report, save : path or None
+        Where to write the scored rows, the report and the model. These are checked before any
+        work is done, and a large run with an `output` resumes if it was stopped.
+    **parameters
+        Those of `Detector`; and `encoding` and `sheet`, for a file.
+    """
+    reading = {name: parameters.pop(name) for name in ReadOptions._fields if name in parameters}
+    detector, ids = Detector(**parameters), _listed(ids)
+
+    def fit(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
+        intake.keep_out(detector, ids)
+        rows = detector.read(intake.sample.data)
+        return detector.fit(rows), detector.read(rows), detector.outlier_scores_
+
+    job = _Job(ids, label, _paths(output, report, save), detector.random_state, detector.n_jobs)
+    return job.run(open_source(source, ReadOptions(**reading)), fit, None)
+
+
+def score(
+    model: BaseDetector | PathLike,
+    source: Any,
+    *,
+    ids: Iterable[str] = (),
+    label: str | None = None,
+    output: PathLike | None = None,
+    report: PathLike | None = None,
+    decimal: Decimal | None = None,
+    date_order: DateOrder | None = None,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> Scan:
+    """As `scan`, but by what a fitted detector or a model file has learnt.
+
+    `decimal` and `date_order` are needed only where this source reads both ways, and differs
+    from the training data.
+    """
+    files = [Path(model)] if isinstance(model, str | os.PathLike) else []
+    fitted: Any = load(files[0]) if files else model
+    if files or n_jobs is not None:  # a file's own setting was for the machine that wrote it
+        fitted = copy(fitted)
+        if hasattr(fitted, "n_jobs"):
+            fitted.n_jobs = n_jobs
+
+    def take(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
+        data, aside = intake.sample.data, [intake.label.column] if intake.label else []
+        detector = fitted if isinstance(fitted, Detector) else wrap(fitted, data, aside)
+        return detector, detector.read(data), None
+
+    job = _Job(_listed(ids), label, _paths(output, report, None), 0, n_jobs)
+    opened = open_source(source, ReadOptions(**reading))
+    return job.run(opened, take, Spelling(decimal, date_order), files)
+
+
+def score_files(
+    detector: BaseDetector, source: PathLike, output: PathLike | None = None
+) -> np.ndarray:
+    """Short for `score(detector, source, output=output).scores`."""
+    return score(detector, source, output=output).scores
+
+
+class _Job(NamedTuple):
+    ids: list[str]
+    label: str | None
+    outputs: list[Path | None]  # of the rows, the report and the model
+    seed: Any
+    n_jobs: int | None
+
+    def run(
+        self,
+        source: Source,
+        prepare: Callable[[Intake], tuple[Detector, Rows, np.ndarray | None]],
+        spelling: Spelling | None,
+        in_use: Iterable[Path] = (),
+    ) -> Scan:
+        """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
+        output, report, save = self.outputs
+        if output:
+            output_format(output)
+        check_outputs(self.outputs, [*source.paths, *in_use])
+        checkpoints = Checkpoints(output and output.with_name(f".{output.name[:200]}.parts"))
+        with at_most(self.n_jobs), serial_blas():
+            intake = Intake.of(source, self.label, self.seed, spelling)
+            with naming(source.name):
+                ids = match_names(self.ids, intake.columns)
+                detector, rows, scores = prepare(intake)
+            if intake.is_whole:
+                own = detector.outlier_score(rows) if scores is None else scores
+                scored = Scored.of_whole(intake, rows, own)
+            else:
+                scored = score_parts(intake, detector, rows, checkpoints)
+                if scores is not None:
+                    detector.extend_threshold(scored.scores)
+                    note = f"learnt from a uniform sample of the {len(scored.scores):,} rows"
+                    scored = replace(scored, notes=[*scored.notes, note])
+            result = Scan(source, detector, scored, ids)
+            for path, write in (
+                (save, detector.save),
+                (output, result.write),
+                (report, result.report),
+            ):
+                if path:
+                    write(path)
+        checkpoints.clear()
+        return result
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _paths(*paths: PathLike | None) -> list[Path | None]:
+    return [None if path is None else Path(path) for path in paths]

@@ -1,0 +1,112 @@
+"""The report of a sensitivity study, or of several on the same data."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from outvote.core.atomic import replacing
+from outvote.report.geometry import Axis, dots
+from outvote.report.page import render_page
+from outvote.sensitivity.results import Study
+
+_MOST_DOTS, _MOST_LISTED, _STRIP_HEIGHT = 2000, 200, 74
+
+
+def write_study_report(studies: Sequence[Study], name: str, path: Path) -> None:
+    summaries = [study.summary() for study in studies]
+    labelled = all(study.labels is not None for study in studies)
+    sections = [_section(*pair, labelled) for pair in zip(studies, summaries, strict=True)]
+    strips = _strips(studies, summaries) if labelled else None
+    page = render_page("study.html", name=Path(name).name or name, sections=sections, strips=strips)
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _padded(values: Any) -> list[float]:
+    margin = 0.04 * float(np.ptp(values)) + 0.002
+    return [float(np.min(values)) - margin, float(np.max(values)) + margin]
+
+
+def _strips(studies: Sequence[Study], summaries: list[dict[str, Any]]) -> dict[str, Any]:
+    """A strip for each method: a dot for each configuration, under its quartiles and marks."""
+    marks = [
+        {
+            key: each[key]
+            for key in each
+            if key.endswith("_auroc") and key != "std_auroc" and each[key] is not None
+        }
+        for each in summaries
+    ]
+    x, rng, rows = (
+        Axis(_padded([value for each in marks for value in each.values()]), 150, 1060),
+        np.random.default_rng(0),
+        [],
+    )
+    for index, (study, own) in enumerate(zip(studies, marks, strict=True)):
+        y, each = _STRIP_HEIGHT * (index + 0.5), study.auroc.mean(axis=1)[:_MOST_DOTS]
+        places = {key.removesuffix("_auroc"): x(value) for key, value in own.items()}
+        rows.append(
+            {
+                "method": study.method,
+                "y": y,
+                "at": places,
+                "dots": dots(x(each), rng.uniform(y - 20, y + 20, len(each)).round()),
+            }
+        )
+    return {"x": x, "rows": rows, "height": _STRIP_HEIGHT * len(rows)}
+
+
+def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str, Any]:
+    agreement, seconds = study.top_agreement(), study.seconds.mean(axis=1)
+    quality = study.auroc.mean(axis=1) if labelled else agreement
+    order = np.argsort(-quality, kind="stable")[:: 1 + len(quality) // _MOST_LISTED]
+    listed = [
+        {
+            "config": study.configs[i],
+            "auroc": quality[i],
+            "agreement": agreement[i],
+            "seconds": seconds[i],
+        }
+        for i in order
+    ]
+    section = {
+        "summary": summary,
+        "listed": listed,
+        "names": sorted({n for each in study.configs for n in each}),
+    }
+    if not labelled:
+        return section
+    curve = summary["auroc_by_size"]
+    sizes, means, spreads = (
+        np.array([point[key] for point in curve]) for key in ("size", "mean", "deviation")
+    )
+    x, y = Axis(sizes, 52, 508, "log"), Axis(_padded([means - spreads, means + spreads]), 262, 14)
+    band = zip(
+        x(np.r_[sizes, sizes[::-1]]),
+        y(np.r_[means + spreads, (means - spreads)[::-1]]),
+        strict=True,
+    )
+    growth = {
+        "x": x,
+        "y": y,
+        "line": _points(zip(x(sizes), y(means), strict=True)),
+        "band": _points(band),
+    }
+    total, whole = seconds.sum(), summary["hyper_ensemble_auroc"]
+    x, y = (
+        Axis([0.8 * seconds.min(), 1.3 * total], 52, 508, "log"),
+        Axis(_padded(np.r_[quality, whole]), 262, 14),
+    )
+    cost = {
+        "x": x,
+        "y": y,
+        "dots": dots(x(seconds[:_MOST_DOTS]), y(quality[:_MOST_DOTS])),
+        "ensemble": (x(total), y(whole)),
+    }
+    return section | {"growth": growth, "cost": cost}
+
+
+def _points(pairs: Any) -> str:
+    return " ".join(f"{x},{y}" for x, y in pairs)

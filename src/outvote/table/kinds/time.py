@@ -1,0 +1,182 @@
+"""Columns of times, which are scored by their date, hour, weekday and distance from another."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from outvote.table.column import Column, CountValues, Feature, Reader
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.number import MOST, Duration, Number, count_decimals, has_clock, some_cells
+from outvote.table.kinds.unscored import FEW_ROWS
+from outvote.table.numbers import STRAY, find_unit
+from outvote.table.times import DAY, is_temporal, parse_times
+
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_MOST_INTERVALS = 6
+_NEARLY_ALL = 0.99
+_TIME_NAME = re.compile(r"time|date|epoch|(^|_)(ts|at)$", re.IGNORECASE)
+_CALENDAR = -6.2e10, 253_402_214_400  # the seconds that Python's dates can hold
+
+
+@dataclass(frozen=True, eq=False)
+class Date(Number):
+    """Seconds since 1970, or since midnight."""
+
+    noun = "date"
+
+    def read(self, reader: Reader) -> np.ndarray:
+        return reader.times(self.column)
+
+    def spell(self, value: float, exact: bool = False) -> str:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=float(np.clip(value, *_CALENDAR)))
+        if 0 < value < DAY:
+            return moment.time().isoformat("minutes")
+        return moment.isoformat(" ", "minutes") if exact and value % DAY else str(moment.date())
+
+    def replacement(self, value: float) -> str | None:
+        return self.spell(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Interval(Duration):
+    since: str = ""  # the column of the earlier time
+
+    def read(self, reader: Reader) -> np.ndarray:
+        return _known(reader.times(self.column)) - _known(reader.times(self.since))
+
+    def phrase(self, value: float, cell: Any) -> str:
+        return super().phrase(value, cell) + f" after {self.since}" * bool(np.isfinite(value))
+
+    def replacement(self, value: float) -> str | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle(Category):
+    """A time's place in the day or the week. The last code stands for no time."""
+
+    step: ClassVar[int]  # in seconds
+    start: ClassVar[int]  # the place at which 1970 began
+
+    @classmethod
+    def of(cls, name: str, labels: list[str], times: np.ndarray) -> Self:
+        counts = np.bincount(cls._places(times, len(labels)), minlength=len(labels) + 1)
+        return cls(name, [*labels], labels, counts)
+
+    @classmethod
+    def _places(cls, times: np.ndarray, count: int) -> np.ndarray:
+        known = np.isfinite(times)
+        places = (np.where(known, times, 0) // cls.step + cls.start) % count
+        return np.where(known, places, count).astype(int)
+
+    def read(self, reader: Reader) -> np.ndarray:
+        return self._places(reader.times(self.column), len(self.levels))
+
+    def phrase(self, value: float, cell: Any) -> str:
+        known = value < len(self.levels)
+        return f"{self.column} is {self._when(int(value)) if known else 'blank'}"
+
+    def replacement(self, value: float) -> str | None:
+        return None
+
+    def _when(self, code: int) -> str:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Hour(Cycle):
+    step, start = 3600, 0
+
+    def _when(self, code: int) -> str:
+        return f"between {code:02}:00 and {code + 1:02}:00"
+
+
+@dataclass(frozen=True, eq=False)
+class Weekday(Cycle):
+    step, start = DAY, 3
+
+    def _when(self, code: int) -> str:
+        return f"on a {self.labels[code]}"
+
+
+@dataclass(frozen=True, eq=False)
+class TimeColumn(Column):
+    kind = "time"
+    usual_why = "dates or times"
+
+    @classmethod
+    def recognise(cls, name: str, sample: Reader) -> Column | None:
+        return cls(name, cls.usual_why) if _holds_times(name, sample) else None
+
+    @classmethod
+    def features(
+        cls, columns: Sequence[Self], sample: Reader, count_values: CountValues
+    ) -> Sequence[Feature]:
+        times = {each.name: sample.times(each.name) for each in columns}
+        dates = [Date(name, "", count_decimals(own)) for name, own in times.items()]
+        cycles = [each for name, own in times.items() for each in _cycles(name, own)]
+        return [*dates, *_intervals(times), *cycles]
+
+
+def _holds_times(name: str, sample: Reader) -> bool:
+    column = sample.columns[name]
+    if is_temporal(column) or not (column.dtype.is_numeric() or column.dtype == pl.String):
+        return is_temporal(column)
+
+    def share_of_times() -> float:
+        times = parse_times(some_cells(column), sample.spelling.date_order or "dmy")
+        return np.isfinite(times).sum() / max((~np.isnan(times)).sum(), 1)
+
+    values = sample.numbers(name, find_unit(column))
+    numbers = values[np.isfinite(values)]
+    if column.dtype.is_numeric() or len(numbers) >= MOST * (~np.isnan(values)).sum():
+        likely = has_clock(column) or _may_count_time(name, numbers)
+        return likely and share_of_times() >= _NEARLY_ALL
+    return some_cells(column).str.contains(r"\d").any() and share_of_times() >= MOST
+
+
+def _may_count_time(name: str, numbers: np.ndarray) -> bool:
+    """Large amounts look like seconds since 1970, so those also need a name or an order."""
+    middle = np.median(numbers)
+    if 19e6 < middle < 21e6:
+        return bool((numbers == numbers.round()).all() and len(numbers) >= 5)
+    in_order = len(numbers) >= FEW_ROWS and (np.diff(numbers) >= 0).all()
+    return bool(
+        middle > 6e8 and (_TIME_NAME.search(name) or (in_order and np.ptp(numbers) < middle / 10))
+    )
+
+
+def _known(times: np.ndarray) -> np.ndarray:
+    return np.where(times == STRAY, np.nan, times)
+
+
+def _span(times: np.ndarray) -> float:
+    """The length of the middle nine tenths."""
+    known = times[np.isfinite(times)]
+    return float(np.ptp(np.quantile(known, [0.05, 0.95]))) if len(known) else np.inf
+
+
+def _intervals(times: dict[str, np.ndarray]) -> list[Interval]:
+    """For each time, the distance from the earlier column that it follows closely, if any."""
+    intervals, names = [], list(times)[: _MOST_INTERVALS + 1]
+    for place, name in enumerate(names[1:], 1):
+        gaps = {other: _known(times[name]) - _known(times[other]) for other in names[:place]}
+        since = min(gaps, key=lambda other: _span(gaps[other]))
+        if _span(gaps[since]) < 0.7 * min(_span(times[name]), _span(times[since])):
+            intervals.append(Interval(name, "", count_decimals(gaps[since]), since))
+    return intervals
+
+
+def _cycles(name: str, times: np.ndarray) -> list[Cycle]:
+    """The hour and the weekday, if the rows cover enough days to tell what is usual."""
+    known, cycles = times[np.isfinite(times)], list[Cycle]()
+    if (known % DAY).any() and (_span(known) >= DAY or (0 <= known.min() <= known.max() < DAY)):
+        cycles.append(Hour.of(name, [f"{hour:02}:00" for hour in range(24)], known))
+    if len(known) and _span(known) >= 14 * DAY:
+        cycles.append(Weekday.of(name, _WEEKDAYS, known))
+    return cycles

@@ -1,0 +1,43 @@
+"""Columns that are carried along."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from outvote.table.column import Column, Reader
+from outvote.table.text import as_levels, tidy
+
+FEW_ROWS = 20  # below this, all values differing means nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Unscored(Column):
+    kind = "ignore"
+
+    @classmethod
+    def recognise(cls, name: str, sample: Reader) -> Column | None:
+        column = sample.columns[name]
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            return cls(name, "nested or binary values")
+        if column.dtype.is_float():
+            return None if column.is_finite().any() else cls(name, "empty")
+        typed = column.dtype.is_numeric() or column.dtype.is_temporal()
+        return None if (column if typed else tidy(column)).count() else cls(name, "empty")
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier(Column):
+    """Nearly every row has a value of its own."""
+
+    kind = "ignore"
+    names_rows = True
+
+    @classmethod
+    def recognise(cls, name: str, sample: Reader) -> Column | None:
+        levels = as_levels(sample.columns[name]).drop_nulls()
+        count = levels.n_unique()
+        wordy = (levels.str.count_matches(r"\s+") >= 3).sum() > len(levels) / 2
+        if wordy and count > max(len(levels) / 2, FEW_ROWS / 2):
+            return Unscored(name, "free text")
+        distinct = count > 0.9 * len(levels) and len(levels) >= FEW_ROWS
+        return cls(name, "an identifier") if distinct else None

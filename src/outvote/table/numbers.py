@@ -1,0 +1,114 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, with currencies, percents and brackets."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from outvote.table.text import tidy
+
+Decimal = Literal[".", ","]
+STRAY = np.inf  # stands for a cell that is neither a number nor blank
+
+_DECORATION = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
+_ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times more or less, by the decimal mark
+
+
+def _pattern(decimal: Decimal) -> str:
+    mark, group = (r"\.", r"[,'\u2019\s]") if decimal == "." else (",", r"[.'\u2019\s]")
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
+    return rf"^[-+]?(({whole})({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?$"
+
+
+def _bare(column: pl.Series, unit: str) -> pl.Series:
+    text = (
+        tidy(column)
+        .str.normalize("NFKC")
+        .str.strip_suffix(unit)
+        .str.strip_chars()
+        .str.replace(r"^\((.*)\)$", "-$1")
+        .str.replace("\N{MINUS SIGN}", "-")
+    )
+    return text.str.replace(r"^-\p{Sc}\s*", "-").str.replace_all(_DECORATION, "")
+
+
+def parse_numbers(column: pl.Series, decimal: Decimal, unit: str = "") -> np.ndarray:
+    """float64 values, with NaN for a blank and `STRAY` for a word or an infinity."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_microseconds() / 1e6
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        values = (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+        return np.where(np.isinf(values), STRAY, values)
+    values = np.full(len(column), np.nan)
+    if column.dtype == pl.String and decimal == ".":
+        values = column.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    hard = np.flatnonzero(~np.isfinite(values) & column.is_not_null().to_numpy())
+    if len(hard):
+        values[hard] = _parse_spelled(_bare(column.gather(hard), unit), decimal)
+    return values
+
+
+def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
+    def read(mark: Decimal) -> pl.Expr:
+        cell = pl.first()
+        digits = cell.str.replace_all(rf"[^\de+\-{mark}]", "").str.replace(",", ".")
+        return pl.when(cell.str.contains(_pattern(mark))).then(
+            digits.cast(pl.Float64, strict=False)
+        )
+
+    other: Decimal = "," if decimal == "." else "."
+    stray = pl.when(pl.first().is_not_null()).then(STRAY)
+    values = (
+        text.to_frame()
+        .select(pl.coalesce(read(decimal), read(other), _sexagesimal(), stray))
+        .to_series()
+    )
+    return np.where(np.isinf(values.to_numpy()), STRAY, values.to_numpy())
+
+
+def _sexagesimal() -> pl.Expr:
+    """Minutes and seconds, with or without hours, as seconds."""
+    parts = pl.first().str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$").struct
+    hours, minutes, seconds = (parts[place].cast(pl.Float64, strict=False) for place in range(3))
+    return 3600 * hours.fill_null(0) + 60 * minutes + seconds
+
+
+def find_unit(column: pl.Series) -> str:
+    """The short word that follows most of a text column's numbers, if there is one."""
+    if column.dtype != pl.String or not column.head(50).str.contains(r"\d\s*[\p{L}\u00b0]").any():
+        return ""
+    cells = tidy(column.gather_every(1 + len(column) // 200)).drop_nulls().str.normalize("NFKC")
+    units = cells.str.extract(r"^[-+]?[\d.,]+\s*([\p{L}\u00b0][\p{L}/]{0,6}[23]?)$").drop_nulls()
+    commonest = units.mode().sort().first() if len(units) else ""
+    return str(commonest) if 2 * (units == commonest).sum() > len(cells) else ""
+
+
+def find_decimal(columns: Iterable[pl.Series], otherwise: Decimal | None) -> Decimal:
+    """The decimal mark that the text columns agree on, judged by cells that allow only one."""
+    votes, doubtful = {".": 0, ",": 0}, []
+    for column in columns:
+        if column.dtype != pl.String or not column.str.contains("[.,]").any():
+            continue
+        plain = column.cast(pl.Float64, strict=False).is_not_null()
+        if (sure := plain & column.str.contains(r"\.(\d{1,2}|\d{4,})$")).any():
+            votes["."] += int(sure.sum())
+            if plain.sum() == column.count():
+                continue
+        text = _bare(column, find_unit(column)).drop_nulls()
+        point, comma = (text.str.contains(_pattern(mark)) for mark in (".", ","))
+        if 2 * (point | comma).sum() > len(text):
+            votes["."] += int((point & ~comma).sum()) - int(sure.sum())
+            votes[","] += int((comma & ~point).sum())
+            doubtful.append(text)
+    if votes["."] != votes[","]:
+        return "." if votes["."] > votes[","] else ","
+    for text in doubtful if otherwise is None else []:
+        # 1.250 beside 980: a writer of decimals would have dropped the zero, or added three.
+        grouped = text.filter(text.str.contains(_ONE_GROUP) & text.str.contains(r"\..*0$"))
+        if len(grouped) and text.str.contains(r"^[-+]?\d{2,3}$").any():
+            raise ValueError(
+                f"column {text.name!r} has {grouped[0]!r}, where the point may mark decimals or "
+                "thousands; give the decimal mark (--decimal , or --decimal .)"
+            )
+    return otherwise or "."

@@ -1,0 +1,88 @@
+"""A table's columns, learnt once and applied to any later table by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from outvote.core.record import Record
+from outvote.core.validation import check_choice
+from outvote.table.column import Column, CountValues, Kind, Reader
+from outvote.table.kinds import ASKED_FOR, KINDS
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.number import Number, NumberColumn, count_decimals
+from outvote.table.names import default_names, match_names
+from outvote.table.spelling import Spelling
+
+MAX_COLUMNS = 20_000
+
+
+class Cells(NamedTuple):
+    """A table as the detector sees it: the schema's numbers, and the codes of its categories."""
+
+    numbers: np.ndarray  # (row, number)
+    codes: np.ndarray  # (row, category)
+
+    def take(self, rows: np.ndarray | slice) -> "Cells":
+        return Cells(self.numbers[rows], self.codes[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Schema(Record):
+    columns: list[Column]
+    numbers: list[Number]
+    categories: list[Category]
+    spelling: Spelling  # of the training table
+    asked: Spelling  # what the user said of it, which no later table overrules
+
+    @classmethod
+    def of_numbers(cls, names: list[str], sample: np.ndarray) -> Self:
+        pairs = zip(names, sample.T, strict=True)
+        numbers = [Number(name, "", count_decimals(values)) for name, values in pairs]
+        columns: list[Column] = [NumberColumn(name, NumberColumn.usual_why) for name in names]
+        return cls(columns, numbers, [], Spelling("."), Spelling())
+
+    @classmethod
+    def infer(
+        cls, sample: pl.DataFrame, count: CountValues, kinds: Mapping[str, Kind], asked: Spelling
+    ) -> Self:
+        """`kinds` and `asked` overrule what the sample suggests."""
+        chosen = {
+            name: ASKED_FOR[check_choice(f"the kind of {name!r}", kind, ASKED_FOR)](
+                name, "as asked"
+            )
+            for name, kind in zip(match_names(kinds, sample.columns), kinds.values(), strict=True)
+        }
+        used = [c for c in sample if c.name not in chosen or chosen[c.name].kind != "ignore"]
+        reader = Reader(sample.to_dict(), asked.completed(used, used))
+        columns = [chosen.get(name) or _recognise(name, reader) for name in sample.columns]
+        features = [
+            feature
+            for kind in dict.fromkeys([*ASKED_FOR.values(), *KINDS])
+            for feature in kind.features([c for c in columns if type(c) is kind], reader, count)
+        ]
+        if not features:
+            found = ", ".join(f"{each.name!r} is {each.why}" for each in columns[:5])
+            raise ValueError(f"there is no column to score: {found or 'the table has none'}")
+        numbers = [each for each in features if isinstance(each, Number)]
+        categories = [each for each in features if isinstance(each, Category)]
+        return cls(columns, numbers, categories, reader.spelling, asked)
+
+    def find(self, wanted: list[str], present: list[str]) -> list[str]:
+        """As `match_names`. Columns that had no names in training are matched by their places."""
+        names = [each.name for each in self.columns]
+        if names == default_names(len(present)) and not set(names) & set(present):
+            placed = dict(zip(names, present, strict=True))
+            wanted = [placed.get(name, name) for name in wanted]
+        return match_names(wanted, present)
+
+    def read(self, reader: Reader, rows: int) -> Cells:
+        numbers = np.array([each.read(reader) for each in self.numbers], float)
+        codes = np.array([each.read(reader) for each in self.categories], np.int32)
+        return Cells(*(np.ascontiguousarray(part.reshape(-1, rows).T) for part in (numbers, codes)))
+
+
+def _recognise(name: str, sample: Reader) -> Column:
+    return next(filter(None, (kind.recognise(name, sample) for kind in KINDS)))

@@ -1,0 +1,104 @@
+"""A table in memory, as an array of numbers or as a frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from outvote.table.column import CountValues, Feature, Kind, Reader
+from outvote.table.frames import to_array_or_frame
+from outvote.table.names import default_names
+from outvote.table.numbers import STRAY
+from outvote.table.schema import MAX_COLUMNS, Cells, Schema
+from outvote.table.spelling import Spelling
+from outvote.table.text import as_text
+
+
+def count_values(column: pl.Series) -> pl.DataFrame:
+    return as_text(column).rename("value").value_counts()
+
+
+@dataclass(frozen=True)
+class Table:
+    data: np.ndarray | pl.DataFrame
+    spelling: Spelling | None = None  # as far as it is known; None leaves it to the model
+    count_all: CountValues | None = None  # if `data` is only a sample of the input
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        table = X if isinstance(X, cls) else cls(to_array_or_frame(X))
+        if not len(table):
+            raise ValueError("the table has no rows")
+        return table
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self.data[rows], self.spelling)
+
+    @property
+    def width(self) -> int:
+        return self.data.shape[1]
+
+    @property
+    def names(self) -> list[str] | None:
+        return self.data.columns if isinstance(self.data, pl.DataFrame) else None
+
+    def frame(self, names: list[str] | None = None) -> pl.DataFrame:
+        """An array's columns get these names, or x0, x1 and so on."""
+        if isinstance(self.data, pl.DataFrame):
+            return self.data
+        return pl.DataFrame(self.data, schema=names or default_names(self.width), orient="row")
+
+    def infer_schema(self, rows: np.ndarray, kinds: Mapping[str, Kind], asked: Spelling) -> Schema:
+        """Kinds are judged by the given rows, and levels are counted over all."""
+        if self.width > MAX_COLUMNS:
+            raise ValueError(f"the table has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
+        if isinstance(self.data, np.ndarray) and not kinds:
+            return Schema.of_numbers(default_names(self.width), self.data[rows])
+        frame = self.frame()
+        count = self.count_all or (lambda names: [count_values(frame[name]) for name in names])
+        return Schema.infer(frame[rows], count, kinds, asked)
+
+    def matched(self, schema: Schema) -> Self:
+        """The columns that are scored, under the schema's names, and with their spelling found."""
+        kinds = {column.name: column.kind for column in schema.columns}
+        if self.names is None:
+            check_width(self.width, len(kinds))
+            if set(kinds.values()) == {"number"}:
+                return self
+        frame, used = self.frame([*kinds]), [name for name in kinds if kinds[name] != "ignore"]
+        found = dict(
+            zip(used, map(frame.get_column, schema.find(used, frame.columns)), strict=True)
+        )
+        numbers, dates = ([found[n] for n in used if kinds[n] == own] for own in ("number", "time"))
+        spelling = (self.spelling or schema.asked).completed(numbers, dates, schema.spelling)
+        return replace(self, data=pl.DataFrame(found), spelling=spelling)
+
+    def read(self, schema: Schema) -> Cells:
+        """Of a table that is `matched`."""
+        if isinstance(self.data, pl.DataFrame):
+            return schema.read(self._reader(), len(self))
+        numbers = np.where(np.isinf(self.data), STRAY, self.data)
+        return Cells(numbers, np.empty((len(self), 0), np.int32))
+
+    def values(self, feature: Feature) -> np.ndarray:
+        """Of a table that is `matched`."""
+        return feature.read(self._reader())
+
+    def row(self, index: int) -> Mapping[str, Any]:
+        return self.data.row(index, named=True) if isinstance(self.data, pl.DataFrame) else {}
+
+    def _reader(self) -> Reader:
+        return Reader(self.frame().to_dict(), self.spelling or Spelling())
+
+
+def check_width(width: int, expected: int) -> None:
+    """In the words that scikit-learn's checks look for."""
+    if width != expected:
+        raise ValueError(
+            f"X has {width} features, but Detector is expecting {expected} features as input"
+        )

@@ -1,0 +1,117 @@
+"""Dates and times as people write them, read as seconds on the writer's own clock."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from outvote.table.numbers import STRAY, parse_numbers
+from outvote.table.text import as_text, tidy
+
+DateOrder = Literal["dmy", "mdy"]
+DAY = 86400
+
+_CLOCK = (
+    r"(?:^|[t\s,]+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?\s*"
+    r"(?<half>[ap])?\.?(?:m\.?)?\s*(?:z|utc|gmt|[a-z]{1,3}t|[-+]\d\d(?::?\d\d)?)?$"
+)
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
+_SPELLINGS = {
+    "%Y %m %d": r"^\d{4} ",
+    "%d %B %Y": r" \d{4}$",
+    "%B %d %Y": r" \d{4}$",
+    "%d %B %y": "",
+}
+_NUMERIC = {
+    "dmy": {"%d %m %Y": r" \d{4}$", "%d %m %y": r"^\d\d? .* \d\d$"},
+    "mdy": {"%m %d %Y": r" \d{4}$", "%m %d %y": r"^\d\d? .* \d\d$"},
+}
+
+
+def is_temporal(column: pl.Series) -> bool:
+    return column.dtype in (pl.Date, pl.Datetime, pl.Time)
+
+
+def parse_times(column: pl.Series, order: DateOrder) -> np.ndarray:
+    """Seconds since 1970, or since midnight without a date. NaN and `STRAY` as for numbers."""
+    if column.dtype == pl.Time:
+        return column.cast(pl.Int64).to_numpy() / 1e9
+    if is_temporal(column):
+        moments = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
+        return moments.cast(pl.Datetime("us")).cast(pl.Int64).to_numpy() / 1e6
+    if column.dtype.is_numeric():
+        return _from_numbers(parse_numbers(column, "."))
+    digits = _from_numbers(as_text(column).cast(pl.Float64, strict=False).to_numpy())
+    return np.where(np.isfinite(digits), digits, _from_text(column, order))
+
+
+def _from_numbers(values: np.ndarray) -> np.ndarray:
+    """20260301, or seconds or milliseconds since 1970 that fall between 1990 and 2065."""
+    text = pl.Series(np.where((values >= 19e6) & (values < 21e6), values, np.nan)).cast(
+        pl.Int64, strict=False
+    )
+    days = text.cast(pl.String).str.to_date("%Y%m%d", strict=False).cast(pl.Int64).to_numpy()
+    seconds = np.where(values > 1e11, values / 1000, values)
+    moments = np.where((seconds > 6.3e8) & (seconds < 3e9), seconds, days * DAY)
+    return np.where(np.isnan(moments) & ~np.isnan(values), STRAY, moments)
+
+
+def _from_text(column: pl.Series, order: DateOrder) -> np.ndarray:
+    cell = pl.first()
+    clock = cell.str.extract_groups(_CLOCK).struct
+    hour, minute, second = (clock[part].cast(pl.Float64) for part in ("hour", "minute", "second"))
+    afternoon = 12 * (clock["half"] == "p").cast(pl.Float64)
+    hour = pl.when(clock["half"].is_null()).then(hour).otherwise(hour % 12 + afternoon)
+    words = cell.str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
+    words = words.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ")
+    parts = (
+        tidy(column)
+        .to_frame()
+        .select(
+            words=words,
+            clock=pl.when(hour < 24, minute < 60).then(
+                3600 * hour + 60 * minute + second.fill_null(0)
+            ),
+            timed=hour.is_not_null(),
+        )
+    )
+    dates = parts.select(pl.col("words").unique()).with_columns(day=_day(order))
+    words, seconds = pl.col("words"), pl.when("timed").then("clock").otherwise(0)
+    day = pl.when(words == "").then(0).otherwise("day").cast(pl.Float64)
+    result = pl.coalesce(day * DAY + seconds, pl.when(words.is_not_null()).then(STRAY))
+    joined = parts.join(dates, on="words", how="left", maintain_order="left")
+    return joined.select(result).to_series().to_numpy()
+
+
+def _day(order: DateOrder) -> pl.Expr:
+    words = pl.col("words").str.replace(r"^(\d{4} \d\d)$", "$1 01")  # a month is its first day
+    words = words.str.replace(r"^([a-z]{3,9} \d{4})$", "1 $1")
+    return pl.coalesce(
+        pl.when(words.str.contains(shape)).then(words).str.to_date(spelling, strict=False)
+        for spelling, shape in (_SPELLINGS | _NUMERIC[order]).items()
+    ).cast(pl.Int32)
+
+
+def find_date_order(columns: Iterable[pl.Series], otherwise: DateOrder | None) -> DateOrder | None:
+    """Whether days or months come first, judged by dates that allow only one. None if moot."""
+    lead, doubtful = 0, None
+    for column in columns:
+        if column.dtype != pl.String:
+            continue
+        cells = column.filter(column.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d\d"))
+        if 2 * len(cells) > column.count() - column.is_in([""]).sum() or len(cells) > 10:
+            days, months = parse_times(cells, "dmy"), parse_times(cells, "mdy")
+            lead += int(np.isfinite(days).sum() - np.isfinite(months).sum())
+            if (differ := np.flatnonzero((days != months) & np.isfinite(days + months))).size:
+                doubtful = doubtful or (column.name, cells[int(differ[0])])
+    if lead:
+        return "dmy" if lead > 0 else "mdy"
+    if doubtful and otherwise is None:
+        if "." in doubtful[1][:3]:  # no one puts the month first with points
+            return "dmy"
+        raise ValueError(
+            f"column {doubtful[0]!r} has {doubtful[1]!r}, where the day or the month may come "
+            "first; give the order (--date-order dmy or --date-order mdy)"
+        )
+    return otherwise

@@ -1,0 +1,1 @@
+"""Scalings and projections of numbers."""
