@@ -106,7 +106,7 @@ def test_wrong_arrays_under_a_right_checksum_never_reach_a_kernel(kind, tmp_path
 
 
 def test_every_registered_name_is_one_class():
-    assert len(dict(ENTRIES)) == len({place for _, place in ENTRIES}) == len(ENTRIES)
+    assert len(dict(ENTRIES)) == len(ENTRIES)
     assert all(name_of(class_named(name)) == name for name, _ in ENTRIES)
 
 

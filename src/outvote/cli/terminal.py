@@ -10,11 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from outvote.pipeline.findings import Finding
     from outvote.pipeline.result import Scan
     from outvote.table.column import Column
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_LISTED = 8
+_LISTED, _FINDINGS = 8, 12
 _KINDS = {"number": "Numbers", "category": "Categories", "time": "Times", "ignore": "Not scored"}
 
 
@@ -43,6 +44,8 @@ def new_table(*headers: str, right: int = 0) -> Table:
 def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None]) -> None:
     console, summary = new_console(), scan.summary(top)
     console.print(printable(f"{summary['input']}: {scan.headline}"), style="bold")
+    if scan.findings:
+        console.print("", _findings_table(scan.findings))
     if summary["oddest"]:
         console.print("", _oddest_table(summary["oddest"], scan.ids), "")
     lines = _treatments(scan.model.columns_) if fitted else []
@@ -55,6 +58,20 @@ def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None])
         )
     for line in lines + [f"Wrote {path}" for path in written if path]:
         console.print(printable(line), soft_wrap=True)
+
+
+def _findings_table(findings: list["Finding"]) -> Table:
+    table = new_table("", "finding", "rows", right=1)
+    for place, finding in enumerate(findings[:_FINDINGS], 1):
+        rows = ", ".join(str(row + 1) for row in finding.rows[:3]) + ", ..." * (
+            len(finding.rows) > 3
+        )
+        table.add_row(str(place), Text(printable(finding.text)), Text(rows, "dim"))
+    if len(findings) > _FINDINGS:
+        table.add_row(
+            "", Text(f"and {len(findings) - _FINDINGS:,} more, in --report and --json", "dim")
+        )
+    return table
 
 
 def _oddest_table(rows: list[dict[str, Any]], ids: list[str]) -> Table:

@@ -1,19 +1,18 @@
 """The automatic cut-off, and the scale that puts a typical row at 0 and the cut-off at 1."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import ks_2samp
 
 from outvote.core.record import Record
-from outvote.ensembles.sampling import least_odd_rows
+from outvote.default.checks.surprise import FALSE_SHARE, limit_of, minority
 
 _FALSE_ALARMS = 0.001  # the share of ordinary rows that a cut-off would flag
 _TAIL = 0.02
-_TRIMS = (0.8, 0.9)
-_MOST_FLAGGED = 0.14  # more rows than this are a group of their own, not outliers
+_FALSE_SHARE = 0.3  # of the jury's flags if its tail were exponential; on clean data it is lighter
+_LEAST_FOLD = 0.1  # in z-scores
+_NOTABLE = 0.2  # of its limit: about the surprise of a cell in the outer tenth of its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,32 +30,64 @@ class Cutoff(Record):
         return (scores - self.typical) / (self.limit - self.typical)
 
 
-def as_score(ratio: np.ndarray) -> np.ndarray:
-    """Evidence beside the jury's, as a multiple of its own limit, on the scale of the scores.
+@dataclass(frozen=True, eq=False)
+class Ramp(Record):
+    """Puts evidence beside the jury's, as a multiple of its own limit, on the scale of the scores.
 
-    It counts from two thirds of the limit. Past it, it levels off, so as not to bury the jury's.
+    It counts only as it nears the limit. Past it, it levels off, so as not to bury the jury's.
     """
-    past = np.maximum(ratio, 1)
-    return np.minimum(3 * ratio - 2, 1 + 0.6 * (1 - past**-2) + 0.05 * np.log(past))
+
+    slope: float = 3.0
+    step: float = 0.6
+    growth: float = 0.05
+
+    def apply(self, ratio: np.ndarray) -> np.ndarray:
+        past = np.maximum(ratio, 1)
+        beyond = 1 + self.step * (1 - past**-2) + self.growth * np.log(past)
+        return np.minimum(1 + self.slope * (ratio - 1), beyond)
 
 
-def find_cutoff(
-    scores: np.ndarray, imitate: Callable[[np.ndarray], np.ndarray], width: int
-) -> float:
-    """`imitate(rows)` scores outlier-free rows that look like those training rows.
+@dataclass(frozen=True, eq=False)
+class Blend(Record):
+    """One score from the jury's and the worst cell's, each a multiple of its own limit.
 
-    The cut-off is what look-alikes of all rows hardly ever reach. But where they fail to imitate a
-    table, they are wilder than its ordinary rows, and would hide its outliers. If its scores also
-    have a long tail, the cut-off moves to what look-alikes of the least odd rows hardly reach.
+    A row is flagged if either is past 1. Among flagged rows, both count.
     """
-    ordinary = imitate(np.arange(len(scores)))
-    strict = rarely_reached(ordinary)
-    doubt = _mismatch(scores, ordinary, width) * _long_tail(scores)
-    for share in _TRIMS if doubt else ():
-        relaxed = rarely_reached(imitate(least_odd_rows(scores, share)))
-        if (scores > relaxed).mean() <= _MOST_FLAGGED:
-            return strict - doubt * max(strict - relaxed, 0)
-    return strict
+
+    slope: float = 5.0  # a cell lifts an unflagged row only as it nears its limit
+    jury_weight: float = 0.4
+    step: float = 0.3  # that a cell adds as it gets clear of its limit
+    cell_weight: float = 0.2
+    growth: float = 0.05  # the jury's part levels off, since a harmless rare flag can startle it
+
+    def apply(self, votes: np.ndarray, worst: np.ndarray) -> np.ndarray:
+        past = np.maximum(votes, 1)
+        jury = votes.clip(0, 1) + 1 - 1 / past + self.growth * np.log(past)
+        past = np.maximum(worst, 1)
+        flagged = (
+            1
+            + self.jury_weight * jury
+            + self.step * (1 - past**-2)
+            + self.cell_weight * np.log(past)
+        )
+        unflagged = np.maximum(votes, 1 + self.slope * (np.minimum(worst, 1) - 1))
+        return np.where((votes > 1) | (worst > 1), flagged, unflagged)
+
+
+def jury_limit(votes: np.ndarray, worst: np.ndarray, second: np.ndarray) -> float:
+    """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
+
+    The checks know each cell better than the jury does. So the limit also lies past nearly all rows
+    that pass them and have at most one notable cell, such as a toll or a rare flag. `worst` and
+    `second` are the two highest surprises in each row, as multiples of their limits.
+    """
+    middle, shoulder = np.quantile(votes, [0.5, 0.85])
+    fold = max(shoulder - middle, _LEAST_FOLD) / np.log(0.5 / 0.15)
+    surprises = (votes[worst <= 1] - middle) / fold + np.log(2)
+    limit = limit_of(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
+    plain = np.sort(votes[(worst <= 1) & (second <= max(_NOTABLE, np.median(second)))])
+    highest = plain[-minority(len(votes)) // 2 - 1 :][:1].max(initial=middle)
+    return float(max(middle + fold * limit, highest + fold))
 
 
 def rarely_reached(ordinary: np.ndarray) -> float:
@@ -65,16 +96,3 @@ def rarely_reached(ordinary: np.ndarray) -> float:
     start = np.quantile(ordinary, 1 - tail)
     excess = np.maximum(ordinary - start, 0).mean() / tail
     return float(start + excess * np.log(tail / _FALSE_ALARMS))
-
-
-def _mismatch(scores: np.ndarray, ordinary: np.ndarray, width: int) -> float:
-    """From 0 to 1. Chance explains some, and so does a fit that flatters its own few rows."""
-    distance = ks_2samp(scores, ordinary, method="asymp").statistic
-    excused = 1.36 * np.sqrt(1 / len(scores) + 1 / len(ordinary)) + 0.7 * width / len(scores)
-    return float(np.interp(distance - excused, [0.04, 0.1], [0, 1]))
-
-
-def _long_tail(scores: np.ndarray) -> float:
-    """From 0 to 1. A second cluster of ordinary rows ends sooner than a Gaussian tail does."""
-    median, shoulder, tail = np.quantile(scores, [0.5, 0.85, 0.98])
-    return float(np.interp((tail - shoulder) / max(shoulder - median, 1e-9), [0.7, 0.9], [0, 1]))

@@ -1,58 +1,93 @@
 """Cells as the finite table of numbers that members take."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from outvote.default.checks.base import Evidence
-from outvote.default.checks.groups import NumberInGroup
-from outvote.default.checks.model import CellModel
+from outvote.core.record import Record
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.checklist import Checklist
+from outvote.default.checks.regression import Regression
+from outvote.table.column import Feature
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Cycle, Date
-from outvote.table.schema import Schema
 
 _FLAGS_EACH, _FLAGS_IN_ALL = 12, 400
+_EXPLAINED = np.log(0.85)  # a category must leave less of a number's error than this
 
 
-def measured_features(schema: Schema) -> list[int]:
-    """Dates are left out: tomorrow's rows are later than today's, and that is not odd."""
-    return [index for index, number in enumerate(schema.numbers) if not isinstance(number, Date)]
+@dataclass(frozen=True, eq=False)
+class Design(Record):
+    """Numbers with their gaps filled, then flags for each category's commonest levels."""
 
+    numbers: list[int]
+    levels: list[int]  # for each number, the place of the check whose residuals stand for it, or -1
+    flags: list[tuple[int, int]]  # a category, and how many of its levels have a flag
 
-def flagged_categories(schema: Schema) -> list[int]:
-    """Hours and weekdays count only where there is nothing else."""
-    plain = [
-        index
-        for index, each in enumerate(schema.categories)
-        if not isinstance(each, Cycle) and not each.running
-    ]
-    return plain if plain or measured_features(schema) else list(range(len(schema.categories)))
+    @classmethod
+    def choose(cls, features: list[Feature], checklist: Checklist, in_groups: bool) -> Self:
+        """With `in_groups`, a whole group is not odd for being dearer or larger than the others.
 
+        Dates are left out: tomorrow's rows are later than today's, and that is not odd. Hours and
+        weekdays count only where there is nothing else.
+        """
+        numbers = [
+            index
+            for index, each in enumerate(features)
+            if isinstance(each, Number) and not isinstance(each, Date)
+        ]
+        categories = {i: each for i, each in enumerate(features) if isinstance(each, Category)}
+        plain = {i: c for i, c in categories.items() if _has_usual_levels(c)}
+        chosen = plain if plain or numbers else categories
+        most = int(np.clip(_FLAGS_IN_ALL // max(len(chosen), 1), 2, _FLAGS_EACH))
+        flags = [
+            (index, len(each.levels) if isinstance(each, Cycle) else min(len(each.levels), most))
+            for index, each in chosen.items()
+        ]
+        levels = [_by_category(i, features, checklist) if in_groups else -1 for i in numbers]
+        return cls(numbers, levels, flags)
 
-def measurements(schema: Schema, cells: CellModel, rows: Evidence, in_groups: bool) -> np.ndarray:
-    """The numbers, with gaps filled.
+    @property
+    def n_flags(self) -> int:
+        return sum(count + 1 for _, count in self.flags)
 
-    With `in_groups`, a number that a category explains is measured from its group's median, so that
-    a whole group is not odd for being dearer or larger than the others.
-    """
-    numbers = cells.filled(rows)
-    for test in cells.tests if in_groups else []:
-        if (
-            isinstance(test, NumberInGroup)
-            and (own := test.given_features >= len(schema.numbers)).any()
-        ):
-            gaps = test.departures(test.shaping.apply(numbers), rows)
-            numbers = numbers.copy()
-            numbers[:, test.targets[own]] = gaps[:, own]
-    features = measured_features(schema)
-    return numbers if len(features) == numbers.shape[1] else numbers[:, features]
+    @property
+    def features(self) -> list[int]:
+        return [*self.numbers, *(feature for feature, _ in self.flags)]
 
-
-def level_flags(schema: Schema, rows: Evidence) -> np.ndarray:
-    """For each category, a 0 or 1 for each of its commonest levels, and one for all the rest."""
-    chosen, flags = flagged_categories(schema), [np.empty((len(rows.shaped), 0))]
-    for index in chosen:
-        category = schema.categories[index]
-        most = np.clip(_FLAGS_IN_ALL // len(chosen), 2, _FLAGS_EACH)
-        count = (
-            len(category.levels) if isinstance(category, Cycle) else min(len(category.levels), most)
+    def matrix(self, checklist: Checklist, cells: Cells) -> np.ndarray:
+        columns = np.empty((len(self.numbers), len(cells)))
+        for column, feature, level in zip(columns, self.numbers, self.levels, strict=True):
+            if level >= 0:
+                column[:] = np.nan_to_num(checklist.checks[level].residuals(cells))  # type: ignore[attr-defined]
+                continue
+            column[:] = cells[feature]
+            if len(gaps := np.flatnonzero(~np.isfinite(column))):
+                column[gaps] = np.nan_to_num(checklist.expected(feature, cells.take(gaps)))
+        flags = (
+            np.minimum(cells[i], count) == np.arange(count + 1)[:, None] for i, count in self.flags
         )
-        flags.append(np.minimum(rows.cells.codes[:, [index]], count) == np.arange(count + 1))
-    return np.hstack(flags)
+        return np.ascontiguousarray(np.vstack([columns, *flags]).T)
+
+
+def _has_usual_levels(category: Category) -> bool:
+    """Among thousands of vendors, flags for the first few would only make those look odd."""
+    covered = 2 * category.counts[:_FLAGS_EACH].sum() >= category.counts.sum()
+    return bool(covered) and not (isinstance(category, Cycle) or category.running)
+
+
+def _by_category(feature: int, features: list[Feature], checklist: Checklist) -> int:
+    checks = [(index, checklist.checks[index]) for index in checklist.about.get(feature, [])]
+    alone = max((c.vagueness for _, c in checks if np.isfinite(c.vagueness)), default=-np.inf)
+    for index, check in checks:
+        if isinstance(check, Regression) and not (check.predictor.terms or len(check.spikes)):
+            by_label = any(type(features[given]) is Category for given in check.given)
+            # What a key decides exactly leaves only its exceptions, which the check itself judges.
+            return (
+                index
+                if by_label and not check.is_exact and check.error < alone + _EXPLAINED
+                else -1
+            )
+    return -1

@@ -1,6 +1,7 @@
 """The default detector."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -90,13 +91,15 @@ class Detector(BaseDetector):
                 return self.model_.read(X)
             return read_training(X, self.embedding, self.choices())
 
-    def explain(self, X: Any) -> list[list[Reason]]:
-        """For each row, why it scores as it does: one to three reasons, the strongest first."""
+    def explain(self, X: Any, most: int | None = 3) -> list[list[Reason]]:
+        """For each row, why it scores as it does: up to `most` reasons, the strongest first."""
         if hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
         rows = self._new(X)
-        parts = self._in_parts(self.model_.explain, rows, "Explaining", copies=8)
-        return [row for part in parts for row in part]
+        parts = self._in_parts(
+            partial(self.model_.explain, threshold=self.threshold_), rows, "Explaining", copies=8
+        )
+        return [row[:most] for part in parts for row in part]
 
     def member_scores(self, X: Any) -> dict[str, np.ndarray]:
         """Each member's own scores of the rows, by its name."""

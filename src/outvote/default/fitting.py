@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from outvote.core.seeds import generator, sample_rows
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.checklist import Checklist
 from outvote.default.embeddings import read_embeddings
-from outvote.default.method_model import MethodModel
 from outvote.default.model import Choices, Model, Rows
-from outvote.default.table_model import TableModel
+from outvote.default.table_model import MethodModel, TableModel
 from outvote.default.vector_model import VectorModel, as_input
 from outvote.detectors.covariance import Mahalanobis
 from outvote.images.collections import are_images
@@ -20,6 +21,8 @@ from outvote.table.names import match_names
 from outvote.table.table import Table
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 10_000_000  # the most that the jury learns from
+_CHECKED_CELLS = 5_000_000  # the most that the checks learn from
+_COMPARED_CELLS = 200_000  # on which they choose their keys and predictors
 
 
 def read_training(X: Any, embedding: str, choices: Choices) -> Rows:
@@ -63,13 +66,20 @@ def _(
 def _(
     rows: Table, sample: np.ndarray, choices: Choices, seed: int, rng: np.random.Generator
 ) -> tuple[Model, np.ndarray]:
-    schema = rows.infer_schema(sample, choices.kinds, choices.spelling)
+    own = generator(seed)
+    checked = rows.draw(own, max(_CHECKED_CELLS // rows.width, len(sample)))
+    compared = rows[checked].draw(own, int(np.clip(_COMPARED_CELLS // rows.width, 2000, 50_000)))
+    schema = rows.infer_schema(checked[compared], checked, choices.kinds, choices.spelling)
     table = replace(rows, spelling=None).matched(schema)
-    cells = table[sample].read(schema)
-    if choices.method is None:
-        return TableModel.fit(schema, cells, choices.clean, rng, choices.n_jobs)
-    whole = cells if len(sample) == len(table) else table.read(schema)
-    return MethodModel.fit(schema, cells, whole, choices.method, seed, choices.n_jobs)
+    is_whole = len(checked) == len(table)
+    values = (table if is_whole else table[checked]).read(schema)
+    complete = is_whole and not rows.count_all
+    checklist = Checklist.fit(schema.features, values, compared, complete, choices.n_jobs)
+    if choices.method is not None:
+        cells = Cells(values if is_whole else table.read(schema))
+        return MethodModel.fit(schema, checklist, cells, choices, seed)
+    cells = Cells(values, sample) if is_whole else Cells(table[sample].read(schema))
+    return TableModel.fit(schema, checklist, cells, choices, rng)
 
 
 def method_input(method: Any, X: Any, choices: Choices) -> np.ndarray:

@@ -88,7 +88,7 @@ class Jury(Ensemble):
         for seats in [panel.core_finders] * panel.rounds + [panel.core_members]:
             core = least_odd_rows(_consensus(seated), panel.core)
             seated = scouts + self._seat(seats, X, rng, rows=core)
-        return seated + self._seat(panel.students, X, rng, target=_consensus(seated))
+        return seated + self._seat(panel.students, X, rng, target=_capped(_consensus(seated)))
 
     def _seat(
         self, seats: Sequence[Seat], X: np.ndarray, rng: np.random.Generator, **choice: Any
@@ -111,6 +111,12 @@ class Jury(Ensemble):
 
     def _choose_combiner(self, rng: np.random.Generator) -> Combiner:
         return WeightedMean(self.weights_)
+
+
+def _capped(scores: np.ndarray) -> np.ndarray:
+    """So that one absurd row cannot make outliers of the rows that are like it in other ways."""
+    middle, high = np.quantile(scores, [0.5, 0.99], method="lower")
+    return np.minimum(scores, high + (high - middle))
 
 
 def _consensus(seated: Seated) -> np.ndarray:

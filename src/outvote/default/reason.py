@@ -29,6 +29,12 @@ class Reason:
     kind: str = WHOLE_ROW
     expected: str | None = None
     features: tuple[Feature, ...] = field(default=(), repr=False, compare=False)  # for plots
+    # For findings: what follows the column's name, this case in brief, what tells the finding from
+    # others of its kind and column, and the cell's value if it is an amount.
+    topic: str = field(default="", repr=False, compare=False)
+    example: str = field(default="", repr=False, compare=False)
+    variant: str = field(default="", repr=False, compare=False)
+    amount: float | None = field(default=None, repr=False, compare=False)
 
     @property
     def blames_cell(self) -> bool:

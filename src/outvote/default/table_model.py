@@ -1,99 +1,146 @@
-"""What `Detector` learns from a table: its columns, tests of its cells, and a judge of its rows."""
+"""What `Detector` learns from a table: checks of its cells, and a judge of its rows."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Self
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from outvote.core.seeds import draw_seeds
-from outvote.default.checks.base import Evidence
-from outvote.default.checks.blame import explain
-from outvote.default.checks.model import CellModel
-from outvote.default.cutoff import Cutoff, as_score, find_cutoff, rarely_reached
-from outvote.default.design import flagged_categories, level_flags, measurements
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.checklist import Checklist
+from outvote.default.cutoff import Blend, Cutoff, jury_limit, rarely_reached
+from outvote.default.design import Design
+from outvote.default.explaining import explain
 from outvote.default.jury import Jury
-from outvote.default.lookalikes import lookalikes
-from outvote.default.model import SchemaModel
+from outvote.default.model import Choices, SchemaModel, method_threshold
 from outvote.default.reason import Reason
-from outvote.ensembles.members import member_votes
-from outvote.table.schema import Cells, Schema
+from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
+from outvote.table.schema import Schema
 from outvote.table.table import Table
-
-_LOOKALIKE_CELLS = 200_000
+from outvote.transforms.scaling import Scaling, fenced
 
 
 @dataclass(frozen=True, eq=False)
-class TableModel(SchemaModel):
-    """A row's score is the higher of the jury's and its worst cell's. Each has its cut-off at 1."""
+class CheckedModel(SchemaModel, ABC):
+    checklist: Checklist
+    design: Design
 
-    cells: CellModel
-    cell_limit: float
+    @abstractmethod
+    def judge(self, cells: Cells) -> np.ndarray:
+        """The scores of whole rows."""
+
+    def explain(self, table: Table, threshold: float) -> list[list[Reason]]:
+        cells, judge = self._cells(table), (self.judge, self.design.features, threshold)
+        return explain(table, self.schema.features, cells, self.checklist, *judge)
+
+    def _cells(self, table: Table) -> Cells:
+        return Cells(table.read(self.schema))
+
+    def _matrix(self, cells: Cells) -> np.ndarray:
+        return self.design.matrix(self.checklist, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel(CheckedModel):
+    """A row is flagged by the jury, or by its worst cell."""
+
     jury: Jury | None  # None for a table of dates alone
     cutoff: Cutoff
+    blend: Blend
 
     @classmethod
     def fit(
         cls,
         schema: Schema,
+        checklist: Checklist,
         sample: Cells,
-        clean: bool,
+        choices: Choices,
         rng: np.random.Generator,
-        n_jobs: int | None,
     ) -> tuple[Self, np.ndarray]:
         """The model, and its scores of the sample."""
-        cells = CellModel.fit(schema, sample, n_jobs)
-        rows = cells.evidence(sample)
-        worst = cells.worst(rows)
-        numbers, flags = measurements(schema, cells, rows, True), level_flags(schema, rows)
-        jury, scale, votes = None, Cutoff(0.0, 1.0), np.zeros(len(worst))
-        if numbers.size or flags.size:
-            sizes = flags.shape[1], len(flagged_categories(schema))
-            jury = Jury("clean table" if clean else "table", *sizes, draw_seeds(rng, 1)[0], n_jobs)
-            votes = jury.fit(np.c_[numbers, flags]).outlier_scores_
-            imitate = partial(_score_lookalikes, jury, numbers, flags, rng)
-            cutoff = (
-                rarely_reached(votes) if clean else find_cutoff(votes, imitate, numbers.shape[1])
+        design = Design.choose(schema.features, checklist, in_groups=True)
+        X, (worst, second) = design.matrix(checklist, sample), checklist.two_worst(sample)
+        if choices.clean and (reached := rarely_reached(worst)) > 1:
+            checklist, worst = (
+                replace(checklist, limits=checklist.limits * reached),
+                worst / reached,
             )
-            scale = Cutoff.fit(votes, cutoff)
-        limit = max(cells.limit(worst), rarely_reached(worst) if clean else 0)
-        model = cls(schema, cells, limit, jury, scale)
-        return model, np.maximum(scale.apply(votes), model.cell_scores(worst))
+        jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
+        if X.size:
+            panel, seed = "clean table" if choices.clean else "table", draw_seeds(rng, 1)[0]
+            jury = Jury(panel, design.n_flags, len(design.flags), seed, choices.n_jobs)
+            votes = jury.fit(X).outlier_scores_
+            cutoff = Cutoff.fit(
+                votes,
+                rarely_reached(votes) if choices.clean else jury_limit(votes, worst, second),
+            )
+        model = cls(schema, checklist, design, jury, cutoff, Blend())
+        return model, model.blend.apply(cutoff.apply(votes), worst)
 
-    def matrix(self, rows: Evidence) -> np.ndarray:
-        return np.c_[
-            measurements(self.schema, self.cells, rows, True), level_flags(self.schema, rows)
-        ]
-
-    def cell_scores(self, deviations: np.ndarray) -> np.ndarray:
-        return as_score(deviations / self.cell_limit)
-
-    def row_scores(self, rows: Evidence) -> np.ndarray:
+    def judge(self, cells: Cells) -> np.ndarray:
         if self.jury is None:
-            return np.zeros(len(rows.shaped))
-        return self.cutoff.apply(self.jury.outlier_score(self.matrix(rows)))
-
-    def explain(self, table: Table) -> list[list[Reason]]:
-        return explain(self, table)
+            return np.zeros(len(cells))
+        return self.cutoff.apply(self.jury.outlier_score(self._matrix(cells)))
 
     def score(self, table: Table) -> np.ndarray:
-        rows = self.cells.evidence(table.read(self.schema))
-        return np.maximum(self.row_scores(rows), self.cell_scores(self.cells.worst(rows)))
+        cells = self._cells(table)
+        return self.blend.apply(self.judge(cells), self.checklist.worst(cells))
 
     def votes(self, table: Table) -> dict[str, np.ndarray]:
-        rows = self.cells.evidence(table.read(self.schema))
-        return {**member_votes(self.jury, self.matrix(rows)), "worst cell": self.cells.worst(rows)}
+        cells = self._cells(table)
+        members = member_votes(self.jury, self._matrix(cells))
+        return {**members, "worst cell": self.checklist.worst(cells)}
 
     def coordinates(self, table: Table) -> np.ndarray:
-        rows = self.cells.evidence(table.read(self.schema))
-        return self.jury.view(self.matrix(rows), "log") if self.jury else rows.extremes
+        cells = self._cells(table)
+        if self.jury is None:
+            return self.checklist.worst(cells)[:, None]
+        return self.jury.view(self._matrix(cells), "log")
 
 
-def _score_lookalikes(
-    jury: Jury, numbers: np.ndarray, flags: np.ndarray, rng: np.random.Generator, rows: np.ndarray
-) -> np.ndarray:
-    count = int(np.clip(min(_LOOKALIKE_CELLS // jury.n_features_in_, 2 * len(flags)), 500, 2000))
-    copies = flags[rng.integers(len(flags), size=count)]
-    if numbers.size:
-        copies = np.c_[lookalikes(numbers, rows, count, rng), copies]
-    return jury.outlier_score(copies)
+@dataclass(frozen=True, eq=False)
+class MethodModel(CheckedModel):
+    """A chosen method on standardised numbers and flags. The checks only supply reasons."""
+
+    scaling: Scaling | None  # None for a method that was fitted on the numbers as they are
+    method: Any
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, checklist: Checklist, cells: Cells, choices: Choices, seed: int
+    ) -> tuple[Self, np.ndarray]:
+        """The model, and its scores of all rows, on which the method is fitted."""
+        design = Design.choose(schema.features, checklist, in_groups=False)
+        if not (X := design.matrix(checklist, cells)).size:
+            raise ValueError("the method needs a column of numbers or of categories")
+        scaling = _standardise(X, len(design.numbers))
+        method = prepare_copy(choices.method, seed, choices.n_jobs)
+        model = cls(schema, checklist, design, scaling, method)
+        return model, fit_and_score(method, scaling.apply(X, np.float64))
+
+    def judge(self, cells: Cells) -> np.ndarray:
+        return raw_scores(self.method, self._matrix(cells))
+
+    def score(self, table: Table) -> np.ndarray:
+        return self.judge(self._cells(table))
+
+    def votes(self, table: Table) -> dict[str, np.ndarray]:
+        return member_votes(self.method, self.coordinates(table))
+
+    def coordinates(self, table: Table) -> np.ndarray:
+        return self._matrix(self._cells(table))
+
+    def threshold(self, scores: np.ndarray) -> float:
+        return method_threshold(self.method, scores)
+
+    def _matrix(self, cells: Cells) -> np.ndarray:
+        X = super()._matrix(cells)
+        return X if self.scaling is None else self.scaling.apply(X, np.float64)
+
+
+def _standardise(X: np.ndarray, numbers: int) -> Scaling:
+    """Flags stay 0 or 1: standardised, a rare level would outweigh every number."""
+    scaling = Scaling.standard(np.c_[fenced(X[:, :numbers]), X[:, numbers:]])
+    is_flag = np.arange(X.shape[1]) >= numbers
+    return Scaling(np.where(is_flag, 0, scaling.centre), np.where(is_flag, 1, scaling.spread))

@@ -1,13 +1,13 @@
 """What `Detector` learns from images or embeddings, which it compares by direction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from outvote.core.thresholds import tail_threshold
-from outvote.default.cutoff import Cutoff, as_score, rarely_reached
+from outvote.default.cutoff import Cutoff, Ramp, rarely_reached
 from outvote.default.embeddings import read_embeddings
 from outvote.default.jury import ROUNDING, Jury
 from outvote.default.model import Choices, Model, method_threshold
@@ -17,12 +17,15 @@ from outvote.detectors.neighbours.knn import KNN
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
 from outvote.ensembles.sampling import least_odd_rows
 from outvote.images.collections import are_images
+from outvote.images.edges import Edges
 from outvote.images.embedder import Embedder, Vectors
 from outvote.neural.base import NeuralDetector
 from outvote.table.table import Table, check_width
 
 _EXAMPLES = 1000  # ordinary rows that are kept to put a distance into words
-_TAIL = 0.01  # of an exponential tail; distances between directions end far sooner than that
+# Of an exponential tail through the bulk. Distances between directions end far sooner than that:
+# about one in a hundred images of one kind lies past it, and next to no Gaussian vector.
+_TAIL = 0.013
 _PLACES = [
     ["top left", "top", "top right"],
     ["left", "centre", "right"],
@@ -44,6 +47,8 @@ class VectorModel(Model[Vectors]):
     cutoff: Cutoff
     examples: np.ndarray
     isolation: KNN | None = None  # catches a lone stranger where a whole group dulls the jury
+    ramp: Ramp = field(default_factory=Ramp)
+    edges: Edges | None = None  # by which the jury compares pixels
 
     @classmethod
     def fit(cls, rows: Vectors, choices: Choices, seed: int) -> tuple[Self, np.ndarray]:
@@ -51,7 +56,9 @@ class VectorModel(Model[Vectors]):
         sample, method, clean, n_jobs = rows.data, choices.method, choices.clean, choices.n_jobs
         jury = Jury("clean vectors" if clean else "vectors")
         judge = prepare_copy(jury if method is None else method, seed, n_jobs)
-        scores, scale = fit_and_score(judge, as_input(judge, rows)), Cutoff(0.0, 1.0)
+        edges = Edges() if method is None and rows.are_pixels else None
+        X = as_input(judge, rows, edges)
+        scores, scale = fit_and_score(judge, X), Cutoff(0.0, 1.0)
         if method is None:
             scale = Cutoff.fit(
                 scores, rarely_reached(scores) if clean else tail_threshold(scores, _TAIL)
@@ -60,7 +67,7 @@ class VectorModel(Model[Vectors]):
         examples = sample[ordinary[:: 1 + len(ordinary) // _EXAMPLES]]
         nearest = KNN(5, tolerance=ROUNDING * rows.width, n_jobs=n_jobs)
         isolation = nearest.fit(unit_rows(sample)) if method is None else None
-        model = cls(rows.embedder, rows.names, judge, scale, examples, isolation)
+        model = cls(rows.embedder, rows.names, judge, scale, examples, isolation, Ramp(), edges)
         if isolation is None:
             return model, scores
         return model, model._with_isolation(scores, isolation.outlier_scores_)
@@ -68,7 +75,7 @@ class VectorModel(Model[Vectors]):
     def _with_isolation(self, votes: np.ndarray, distances: np.ndarray) -> np.ndarray:
         assert self.isolation is not None
         limit = max(self.isolation.threshold_, 2 * np.median(self.isolation.outlier_scores_), 0.01)
-        return np.maximum(self.cutoff.apply(votes), as_score(distances / limit))
+        return np.maximum(self.cutoff.apply(votes), self.ramp.apply(distances / limit))
 
     @cached_property
     def _nearest(self) -> KNN:
@@ -95,13 +102,13 @@ class VectorModel(Model[Vectors]):
         return 1.0 if self.isolation else method_threshold(self.method, scores)
 
     def score(self, rows: Vectors) -> np.ndarray:
-        votes = raw_scores(self.method, as_input(self.method, rows))
+        votes = raw_scores(self.method, as_input(self.method, rows, self.edges))
         if self.isolation is None:
             return votes
         return self._with_isolation(votes, self.isolation.outlier_score(unit_rows(rows.data)))
 
     def votes(self, rows: Vectors) -> dict[str, np.ndarray]:
-        return member_votes(self.method, as_input(self.method, rows))
+        return member_votes(self.method, as_input(self.method, rows, self.edges))
 
     def coordinates(self, rows: Vectors) -> np.ndarray:
         return unit_rows(rows.data)
@@ -113,7 +120,7 @@ class VectorModel(Model[Vectors]):
         errors = self._plane.residuals(unit_rows(rows.data)) ** 2
         return errors.reshape(len(rows), *self.embedder.shape).sum(axis=3)
 
-    def explain(self, rows: Vectors) -> list[list[Reason]]:
+    def explain(self, rows: Vectors, threshold: float) -> list[list[Reason]]:
         distances = self._nearest.outlier_score(unit_rows(rows.data))
         usual = np.median(self._nearest.outlier_scores_)
         name, errors = "image" if self.embedder else "embedding", self.error_maps(rows)
@@ -127,15 +134,11 @@ class VectorModel(Model[Vectors]):
         return reasons
 
 
-def as_input(method: Any, rows: Vectors) -> np.ndarray:
+def as_input(method: Any, rows: Vectors, edges: Edges | None = None) -> np.ndarray:
     """Neural methods get pixels as images, and prepare them in their own way."""
-    if (
-        (embedder := rows.embedder)
-        and embedder.network is None
-        and isinstance(method, NeuralDetector)
-    ):
-        return rows.data.reshape(len(rows), *embedder.shape)
-    return unit_rows(rows.data)
+    if rows.are_pixels and isinstance(method, NeuralDetector):
+        return rows.images()
+    return unit_rows(edges.apply(rows.images()) if edges else rows.data)
 
 
 def _busiest_place(errors: np.ndarray) -> str:

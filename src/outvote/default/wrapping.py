@@ -1,18 +1,18 @@
 """A detector that was fitted on its own, behind `Detector`'s reading of files and its reasons."""
 
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from outvote.core.base import BaseDetector
-from outvote.default.checks.model import CellModel
+from outvote.default.checks.checklist import Checklist
 from outvote.default.cutoff import Cutoff
+from outvote.default.design import Design
 from outvote.default.detector import Detector
 from outvote.default.fitting import SAMPLE_ROWS
-from outvote.default.method_model import MethodModel
 from outvote.default.model import Model
+from outvote.default.table_model import MethodModel
 from outvote.default.vector_model import VectorModel
 from outvote.images.collections import Images, are_images
 from outvote.images.embedder import Embedder
@@ -41,11 +41,15 @@ def _of_table(method: BaseDetector, table: Table, aside: list[str]) -> Model:
             f"the model takes {method.n_features_in_} columns, and the table has {len(names)}"
         )
     schema = Schema.of_numbers(names, np.empty((0, len(names))))
-    cells = table[:: 1 + len(table) // SAMPLE_ROWS].matched(schema).read(schema)
-    schema = replace(Schema.of_numbers(names, cells.numbers), spelling=schema.spelling)
+    sample = table[:: 1 + len(table) // SAMPLE_ROWS]
+    values = sample.matched(schema).read(schema)
+    schema = Schema.of_numbers(names, np.column_stack(values))
+    is_whole = len(sample) == len(table) and not table.count_all
+    checklist = Checklist.fit(schema.features, values, np.arange(len(sample)), is_whole, None)
+    design = Design.choose(schema.features, checklist, in_groups=False)
     nameless = copy(method)  # the schema matches the names, and hands on an array
     nameless.__dict__.pop("feature_names_in_", None)
-    return MethodModel(schema, CellModel.fit(schema, cells, None), None, nameless)
+    return MethodModel(schema, checklist, design, None, nameless)
 
 
 def _of_images(method: BaseDetector, images: Images, shape: Any) -> Model:

@@ -91,3 +91,11 @@ class Vectors:
     @property
     def width(self) -> int:
         return self.data.shape[1]
+
+    @property
+    def are_pixels(self) -> bool:
+        return self.embedder is not None and self.embedder.network is None
+
+    def images(self) -> np.ndarray:
+        assert self.embedder is not None
+        return self.data.reshape(len(self), *self.embedder.shape)

@@ -35,27 +35,30 @@ def _from_format_1(saved: Saved) -> Saved:
         case "Number":
             role, since = state.pop("role"), state.pop("since")
             name = "Interval" if since else _NUMBERS[role]
-            state |= {"decimals": -1} | ({"since": since} if since else {})
+            state |= {"decimals": -1, "words": None} | ({"since": since} if since else {})
         case "Category":
             name = _CATEGORIES[state.pop("role")]
         case "Schema":
             found = {key: state.pop(key) for key in ("decimal", "date_order")}
             pairs = zip(found, state.pop("spelling_given"), strict=True)
             asked = {key: found[key] if given else None for key, given in pairs}
+            state["features"] = state.pop("numbers") + state.pop("categories")
             state |= {"spelling": Saved("Spelling", found), "asked": Saved("Spelling", asked)}
         case "Jury":
             state["members_"] = _tolerating(state["members_"], 1e-5 * state["n_features_in_"])
         case "TableModel" | "MethodModel":
             decimals = state["cells"].state.pop("decimals").tolist()
-            for number, own in zip(state["schema"].state["numbers"], decimals, strict=True):
+            for number, own in zip(state["schema"].state["features"], decimals, strict=False):
                 number.state["decimals"] = own
+            name = "JuryAndCells" if name == "TableModel" else "MethodAndCells"
             if "scale" in state:
                 state["cutoff"] = state.pop("scale")
         case "VectorModel":
             state["cutoff"] = state.pop("scale")
+            state["ramp"] = Saved("Ramp", {"slope": 3.0, "step": 0.6, "growth": 0.05})
             by_network = state["embedder"] and state["embedder"].state["network"]
             rounding = _BFLOAT16_ROUNDING if by_network else 1e-5 * state["examples"].shape[1]
-            state = _tolerating(state, rounding) | {"names": None}
+            state = _tolerating(state, rounding) | {"names": None, "edges": None}
         case "Detector" if "feature_names_in_" in state:
             for model in [state["model_"], *(state["calibration_"] or ())[:1]]:
                 if model.name == "VectorModel":

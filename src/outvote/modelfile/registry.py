@@ -1,25 +1,37 @@
-"""The classes that a model file may hold, under the names that it knows them by.
+"""The classes that a model file may hold.
 
 A name is part of the format and its place is not, so a class can move without a migration.
 """
 
 from importlib import import_module
 
-# For each module, its classes. `Name=Class` is for one that files know by another name.
 _CLASSES = {
-    "default.checks.groupings": "Excuses Grouping",
-    "default.checks.groups": "NumberInGroup",
-    "default.checks.model": "CellModel",
-    "default.checks.pairings": "RarePairings",
-    "default.checks.relations": "Relations",
-    "default.checks.single": "Extremes Gaps RareLevels",
-    "default.cutoff": "Cutoff",
+    "default.checks.checklist": "Checklist",
+    "default.checks.extremes": "Extreme ExtremeDate",
+    "default.checks.fillers": "Filler",
+    "default.checks.forms": "Form",
+    "default.checks.groups": "Levels",
+    "default.checks.keys": "Key PairKey ValueKey",
+    "default.checks.missing": "Blank Stray",
+    "default.checks.noise": "Noise",
+    "default.checks.rare": "Pairing RareLevel",
+    "default.checks.regression": "Predictor Regression Term",
+    "default.checks.rules": "Rule",
+    "default.cutoff": "Blend Cutoff Ramp",
+    "default.design": "Design",
     "default.detector": "Detector",
+    "default.format1.cell_model": "CellModel",
+    "default.format1.groupings": "Excuses Grouping",
+    "default.format1.groups": "NumberInGroup",
+    "default.format1.models": "JuryAndCells MethodAndCells",
+    "default.format1.pairs": "RarePairings",
+    "default.format1.regressions": "Relations",
+    "default.format1.single": "Extremes Gaps RareLevels",
+    "default.format1.tails": "Tails",
     "default.jury": "FencedZScore Jury",
-    "default.method_model": "MethodModel",
     "default.panels": "LogLOF",
     "default.students": "Direction NeighbourVote",
-    "default.table_model": "TableModel",
+    "default.table_model": "MethodModel TableModel",
     "default.vector_model": "VectorModel",
     "detectors.categorical": "EntropyClusters RarePairs",
     "detectors.covariance": "Mahalanobis PCAResidual",
@@ -39,6 +51,7 @@ _CLASSES = {
     "ensembles.subspace.outrank": "MultipleProclus OutRank",
     "ensembles.subspace.outres": "OUTRES",
     "ensembles.subspace.proclus": "PROCLUS",
+    "images.edges": "Edges",
     "images.embedder": "Embedder",
     "neural.baselines.ganomaly": "GANomaly",
     "neural.baselines.randnet": "RandNet",
@@ -53,30 +66,24 @@ _CLASSES = {
     "scores.normalisers": "Gamma Gaussian Linear Rank Raw Regularised Robust ZScore",
     "table.kinds.category": "Category CategoryColumn",
     "table.kinds.number": "Duration Number NumberColumn",
-    "table.kinds.time": "Date Hour Interval TimeColumn Weekday",
+    "table.kinds.time": "ClockDigits ClockHour Date Hour Interval TimeColumn Weekday",
     "table.kinds.unscored": "Identifier Unscored",
     "table.schema": "Schema",
     "table.spelling": "Spelling",
     "transforms.axes": "Narrowing",
     "transforms.scaling": "Scaling",
-    "transforms.shaping": "Shaping Tails",
+    "transforms.shaping": "Shaping",
     "transforms.views": "Views",
 }
-ENTRIES = [
-    (entry.partition("=")[0], (f"outvote.{module}", entry.rpartition("=")[2]))
-    for module, entries in _CLASSES.items()
-    for entry in entries.split()
-]
-_PLACES = dict(ENTRIES)
-_NAMES = {place: name for name, place in ENTRIES}
+ENTRIES = [(name, f"outvote.{module}") for module, own in _CLASSES.items() for name in own.split()]
+_MODULES = dict(ENTRIES)
 
 
 def name_of(kind: type) -> str | None:
-    return _NAMES.get((kind.__module__, kind.__qualname__))
+    return kind.__name__ if _MODULES.get(kind.__qualname__) == kind.__module__ else None
 
 
 def class_named(name: str) -> type:
-    if name not in _PLACES:
+    if name not in _MODULES:
         raise ValueError(f"unknown class {name!r}")
-    module, attribute = _PLACES[name]
-    return getattr(import_module(module), attribute)
+    return getattr(import_module(_MODULES[name]), name)

@@ -13,7 +13,7 @@ from outvote.io.tables import compact
 from outvote.pipeline.intake import Intake
 from outvote.pipeline.labels import Accuracy, measure
 
-MOST_EXPLAINED = 10_000  # flagged rows beyond so many get no reason
+MOST_EXPLAINED = 100_000  # flagged rows beyond so many get no reason
 LEAST_EXPLAINED = 200  # whether flagged or not
 _TYPICAL = 2000  # rows that stand for the rest in a report
 _MOST_HELD_CELLS = 5_000_000

@@ -1,12 +1,15 @@
 """Flagged rows, gathered into findings that say one thing once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from outvote.default.reason import Reason
+from outvote.default.checks.cells import listed
+from outvote.default.reason import WHOLE_ROW, Reason
+
+_EXAMPLES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +42,56 @@ def gather(
     flagged: np.ndarray, explained: np.ndarray, reasons: Sequence[list[Reason]], noun: str
 ) -> list[Finding]:
     """`explained` are the oddest of the `flagged` rows, in that order, and `reasons` are theirs."""
-    groups = defaultdict(list)
-    for row, (reason, *_) in zip(explained.tolist(), reasons, strict=True):
-        groups[reason.kind, reason.columns[0]].append((row, reason))
-    findings = []
-    for (kind, column), members in groups.items():
-        rows, first = np.sort([row for row, _ in members]), members[0][1]
-        text = f"{counted(len(rows), noun)}, such as: {first.text}"
-        findings.append(Finding(f"{kind}:{column}", kind, first.columns, rows, text))
+    groups: dict[str, dict[int, Reason]] = defaultdict(dict)
+    for row, own in zip(explained.tolist(), reasons, strict=True):
+        for reason in own:
+            groups[_identify(reason)][row] = reason
+    findings = _merged([_finding(name, members, noun) for name, members in groups.items()], noun)
     if len(rest := np.setdiff1d(flagged, explained)):
-        text = f"{counted(len(rest), f'less odd {noun}')} flagged, and too many to be given reasons"
+        text = f"{counted(len(rest), f'less odd {noun}')} flagged, too many to be given reasons"
         findings.append(Finding("other", "other", (), rest, text))
     return findings
+
+
+def _identify(reason: Reason) -> str:
+    if not (reason.blames_cell or reason.topic):
+        return reason.kind
+    return ":".join(filter(None, [reason.kind, reason.columns[0], reason.variant]))
+
+
+def _finding(name: str, members: dict[int, Reason], noun: str) -> Finding:
+    reasons, rows = list(members.values()), counted(len(members), noun)
+    ((topic, _),) = Counter(each.topic for each in reasons).most_common(1)
+    alike = [each for each in reasons if each.topic == topic]
+    first, examples = alike[0], [*filter(None, dict.fromkeys(each.example for each in alike))]
+    if len(reasons) == 1:
+        text = first.text
+    elif not topic:
+        where = f"are odd in {first.columns[0]}" if first.blames_cell else "are odd as a whole"
+        text = f"{rows} {where}, such as one where {first.example or first.text}"
+    else:
+        text = f"{first.columns[0]} {topic} in {rows}"
+        text += f", such as {listed(examples[:_EXAMPLES])}" if examples else ""
+        if all(amounts := [each.amount for each in reasons]) and first.kind not in (
+            "filler",
+            WHOLE_ROW,
+        ):
+            text += f"; {first.features[0].spell(sum(amounts), exact=True)} in all"  # type: ignore[arg-type]
+    return Finding(name, first.kind, first.columns, np.sort([*members]), text)
+
+
+def _merged(findings: list[Finding], noun: str) -> list[Finding]:
+    """Columns that are blank in just the same rows have one cause."""
+    groups = defaultdict(list)
+    for each in findings:
+        is_blank = each.id == f"blank:{each.columns[0]}"
+        groups[each.rows.tobytes() if is_blank else each.id].append(each)
+    merged = []
+    for first, *others in groups.values():
+        columns = tuple(each.columns[0] for each in (first, *others))
+        text = f"{listed([*columns])} are blank in {counted(len(first.rows), noun)}"
+        merged.append(replace(first, columns=columns, text=text) if others else first)
+    return merged
 
 
 def counted(count: int, noun: str) -> str:

@@ -61,7 +61,7 @@ class Scan:
     @cached_property
     def reasons(self) -> list[list[Reason]]:
         """Of each of the `oddest` rows."""
-        return self._fitted.explain(self.oddest.rows)
+        return self._fitted.explain(self.oddest.rows, most=None)
 
     @cached_property
     def typical(self) -> Held:
@@ -110,11 +110,14 @@ class Scan:
     @property
     def headline(self) -> str:
         total = counted(self.scored, self.source.noun)
+        if not self.flagged and self.findings:
+            return f"{counted(len(self.findings), 'finding')} in {total}"
         if not self.flagged:
-            return f"no outliers in {total}"
+            return f"nothing unusual in {total}"
         share = self.flagged / self.scored
         percent = f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
-        return f"{counted(self.flagged, 'outlier')} in {total} ({percent})"
+        found = counted(len(self.findings), "finding")
+        return f"{found}, with {counted(self.flagged, 'outlier')} in {total} ({percent})"
 
     @property
     def unreadable(self) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from outvote.core.record import Record
-from outvote.table.numbers import parse_numbers
+from outvote.table.numbers import STRAY, parse_numbers
 from outvote.table.spelling import Spelling
 from outvote.table.times import parse_times
 
@@ -30,6 +30,16 @@ class Reader:
             decimal = self.spelling.decimal or "."
             self._parsed[name, unit] = parse_numbers(self.columns[name], decimal, unit)
         return self._parsed[name, unit]
+
+    def readings(self, name: str, unit: str) -> np.ndarray:
+        """As `numbers`, but a detection limit such as `<0.5` is that number."""
+        values, column = self.numbers(name, unit), self.columns[name]
+        if column.dtype == pl.String and len(strays := np.flatnonzero(values == STRAY)):
+            bare = column.gather(strays).str.extract(r"^\s*[<>\u2264\u2265]=?\s*(.*\d.*)$")
+            limits = parse_numbers(bare, self.spelling.decimal or ".", unit)
+            values = values.copy()
+            values[strays] = np.where(np.isnan(limits), STRAY, limits)
+        return values
 
     def times(self, name: str) -> np.ndarray:
         if (name, None) not in self._parsed:

@@ -1,15 +1,16 @@
 """A table's columns, learnt once and applied to any later table by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from outvote.core.record import Record
 from outvote.core.validation import check_choice
-from outvote.table.column import Column, CountValues, Kind, Reader
+from outvote.table.column import Column, CountValues, Feature, Kind, Reader
 from outvote.table.kinds import ASKED_FOR, KINDS
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number, NumberColumn, count_decimals
@@ -17,38 +18,35 @@ from outvote.table.names import default_names, match_names
 from outvote.table.spelling import Spelling
 
 MAX_COLUMNS = 20_000
-
-
-class Cells(NamedTuple):
-    """A table as the detector sees it: the schema's numbers, and the codes of its categories."""
-
-    numbers: np.ndarray  # (row, number)
-    codes: np.ndarray  # (row, category)
-
-    def take(self, rows: np.ndarray | slice) -> "Cells":
-        return Cells(self.numbers[rows], self.codes[rows])
+Values = list[Any]  # for each feature, its values in some rows
 
 
 @dataclass(frozen=True, eq=False)
 class Schema(Record):
     columns: list[Column]
-    numbers: list[Number]
-    categories: list[Category]
+    features: list[Feature]
     spelling: Spelling  # of the training table
     asked: Spelling  # what the user said of it, which no later table overrules
 
     @classmethod
     def of_numbers(cls, names: list[str], sample: np.ndarray) -> Self:
         pairs = zip(names, sample.T, strict=True)
-        numbers = [Number(name, "", count_decimals(values)) for name, values in pairs]
+        numbers: list[Feature] = [
+            Number(name, "", count_decimals(values), []) for name, values in pairs
+        ]
         columns: list[Column] = [NumberColumn(name, NumberColumn.usual_why) for name in names]
-        return cls(columns, numbers, [], Spelling("."), Spelling())
+        return cls(columns, numbers, Spelling("."), Spelling())
 
     @classmethod
     def infer(
-        cls, sample: pl.DataFrame, count: CountValues, kinds: Mapping[str, Kind], asked: Spelling
+        cls,
+        sample: pl.DataFrame,
+        rows: pl.DataFrame,
+        count: CountValues,
+        kinds: Mapping[str, Kind],
+        asked: Spelling,
     ) -> Self:
-        """`kinds` and `asked` overrule what the sample suggests."""
+        """The `sample` shows the kinds, unless overruled, and the `rows` all else."""
         chosen = {
             name: ASKED_FOR[check_choice(f"the kind of {name!r}", kind, ASKED_FOR)](
                 name, "as asked"
@@ -58,6 +56,8 @@ class Schema(Record):
         used = [c for c in sample if c.name not in chosen or chosen[c.name].kind != "ignore"]
         reader = Reader(sample.to_dict(), asked.completed(used, used))
         columns = [chosen.get(name) or _recognise(name, reader) for name in sample.columns]
+        if len(rows) > len(sample):
+            reader = Reader(rows.to_dict(), reader.spelling)
         features = [
             feature
             for kind in dict.fromkeys([*ASKED_FOR.values(), *KINDS])
@@ -66,9 +66,19 @@ class Schema(Record):
         if not features:
             found = ", ".join(f"{each.name!r} is {each.why}" for each in columns[:5])
             raise ValueError(f"there is no column to score: {found or 'the table has none'}")
-        numbers = [each for each in features if isinstance(each, Number)]
-        categories = [each for each in features if isinstance(each, Category)]
-        return cls(columns, numbers, categories, reader.spelling, asked)
+        times = (reader.columns[each.name] for each in columns if each.kind == "time")
+        spelling = reader.spelling
+        if spelling.date_order is None and any(map(_has_doubtful_dates, times)):
+            spelling = replace(spelling, date_order="dmy")  # as those few have just been read
+        return cls(columns, features, spelling, asked)
+
+    @cached_property
+    def numbers(self) -> list[Number]:
+        return [each for each in self.features if isinstance(each, Number)]
+
+    @cached_property
+    def categories(self) -> list[Category]:
+        return [each for each in self.features if isinstance(each, Category)]
 
     def find(self, wanted: list[str], present: list[str]) -> list[str]:
         """As `match_names`. Columns that had no names in training are matched by their places."""
@@ -78,11 +88,10 @@ class Schema(Record):
             wanted = [placed.get(name, name) for name in wanted]
         return match_names(wanted, present)
 
-    def read(self, reader: Reader, rows: int) -> Cells:
-        numbers = np.array([each.read(reader) for each in self.numbers], float)
-        codes = np.array([each.read(reader) for each in self.categories], np.int32)
-        return Cells(*(np.ascontiguousarray(part.reshape(-1, rows).T) for part in (numbers, codes)))
-
 
 def _recognise(name: str, sample: Reader) -> Column:
     return next(filter(None, (kind.recognise(name, sample) for kind in KINDS)))
+
+
+def _has_doubtful_dates(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d\d").any()

@@ -7,13 +7,23 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from outvote.core.seeds import sample_rows
 from outvote.table.column import CountValues, Feature, Kind, Reader
 from outvote.table.frames import to_array_or_frame
 from outvote.table.names import default_names
 from outvote.table.numbers import STRAY
-from outvote.table.schema import MAX_COLUMNS, Cells, Schema
+from outvote.table.schema import MAX_COLUMNS, Schema, Values
 from outvote.table.spelling import Spelling
 from outvote.table.text import as_text
+
+LEAST_FILLED = 100  # cells of each column that a sample holds, if the input has so many
+
+
+def first_filled(column: pl.Series) -> np.ndarray:
+    filled = column.is_not_nan() if column.dtype.is_float() else column.is_not_null()
+    if column.dtype == pl.String:
+        filled = column != ""
+    return filled.arg_true().head(LEAST_FILLED).to_numpy().astype(int)
 
 
 def count_values(column: pl.Series) -> pl.DataFrame:
@@ -53,15 +63,27 @@ class Table:
             return self.data
         return pl.DataFrame(self.data, schema=names or default_names(self.width), orient="row")
 
-    def infer_schema(self, rows: np.ndarray, kinds: Mapping[str, Kind], asked: Spelling) -> Schema:
-        """Kinds are judged by the given rows, and levels are counted over all."""
+    def draw(self, rng: np.random.Generator, most: int) -> np.ndarray:
+        """A uniform sample of the rows, and enough others that no column is missed."""
+        rows = sample_rows(rng, len(self), most)
+        if len(rows) == len(self):
+            return rows
+        drawn = self[rows].frame()
+        sparse = [i for i, own in enumerate(drawn) if len(first_filled(own)) < LEAST_FILLED]
+        extra = (first_filled(pl.Series(self.data[:, index])) for index in sparse)
+        return np.unique(np.concatenate([rows, *extra]))
+
+    def infer_schema(
+        self, sample: np.ndarray, rows: np.ndarray, kinds: Mapping[str, Kind], asked: Spelling
+    ) -> Schema:
+        """Kinds are judged by the `sample`, features by the `rows`, and levels by all."""
         if self.width > MAX_COLUMNS:
             raise ValueError(f"the table has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
         if isinstance(self.data, np.ndarray) and not kinds:
-            return Schema.of_numbers(default_names(self.width), self.data[rows])
+            return Schema.of_numbers(default_names(self.width), self.data[sample])
         frame = self.frame()
         count = self.count_all or (lambda names: [count_values(frame[name]) for name in names])
-        return Schema.infer(frame[rows], count, kinds, asked)
+        return Schema.infer(frame[sample], frame[rows], count, kinds, asked)
 
     def matched(self, schema: Schema) -> Self:
         """The columns that are scored, under the schema's names, and with their spelling found."""
@@ -78,12 +100,14 @@ class Table:
         spelling = (self.spelling or schema.asked).completed(numbers, dates, schema.spelling)
         return replace(self, data=pl.DataFrame(found), spelling=spelling)
 
-    def read(self, schema: Schema) -> Cells:
+    def read(self, schema: Schema) -> Values:
         """Of a table that is `matched`."""
         if isinstance(self.data, pl.DataFrame):
-            return schema.read(self._reader(), len(self))
-        numbers = np.where(np.isinf(self.data), STRAY, self.data)
-        return Cells(numbers, np.empty((len(self), 0), np.int32))
+            reader = self._reader()
+            return [feature.read(reader) for feature in schema.features]
+        columns = self.data.T.copy()
+        columns[np.isinf(columns)] = STRAY
+        return list(columns)
 
     def values(self, feature: Feature) -> np.ndarray:
         """Of a table that is `matched`."""

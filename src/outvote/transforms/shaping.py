@@ -1,11 +1,10 @@
-"""Making skewed columns about symmetric, and measuring how far out a value is."""
+"""Making skewed columns about symmetric."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from outvote.core.record import Record
 from outvote.core.validation import check_array
@@ -13,8 +12,6 @@ from outvote.transforms.scaling import Scaling
 
 LINEAR, ROOT, LOG = range(3)
 _PLAIN_BONUS = 0.15  # how much more lopsided a plain column may be before it is reshaped
-_NOISE = 1e-9
-_ISLAND_SHARE = 0.11
 
 
 def sorted_columns(X: np.ndarray) -> list[np.ndarray]:
@@ -88,73 +85,3 @@ def _shape(values: np.ndarray, form: int | None) -> tuple[float, float, int]:
                 return 0.0, least / 4, best
         low, middle, high = bulk(values)
     return middle, (high / 4 - low / 4) or (values[-1] / 4 - values[0] / 4), LINEAR
-
-
-def without_islands(values: np.ndarray) -> np.ndarray:
-    """Sorted values, less any few at either end that a wide gap cuts off from a continuous rest."""
-    count, middle = int(_ISLAND_SHARE * len(values)), values[len(values) // 2]
-    if not count or np.count_nonzero(np.diff(values[count:-count])) < 20:
-        return values
-    kept = []
-    for end in (values[count::-1], values[-1 - count :]):
-        cut_off = np.abs(np.diff(end)) > np.maximum(
-            np.abs(end[:-1] - middle), np.ptp(values[count:-count])
-        )
-        kept.append(int(cut_off.argmax()) if cut_off.any() else count)
-    return values[count - kept[0] : len(values) - count + kept[1]]
-
-
-def rarity(count: np.ndarray | float, total: np.ndarray | float) -> np.ndarray:
-    """How many deviations out an event of `count` in `total` is taken to be.
-
-    One in 100 gives 3.4 and one in 1,000 gives 5.7: more than a Gaussian tail would, because a
-    separate kind of value says more than a slightly larger one.
-    """
-    return np.maximum(np.log(np.maximum(total, 1) / np.maximum(count, 0.25)) - 1.2, 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Tails(Record):
-    """Deviations from the median, scaled on each side so that its outer 2% look Gaussian.
-
-    On a side where nearly nothing deviates, deviating at all is rare, and counts by `rarity`.
-    """
-
-    centre: np.ndarray
-    spreads: np.ndarray  # (low or high, column)
-    jumps: np.ndarray  # the same; 0 on an ordinary side
-
-    @classmethod
-    def fit(
-        cls, columns: list[np.ndarray], floor: np.ndarray | float = 0, share: float = 0.02
-    ) -> Self:
-        """From `sorted_columns`. With a `floor` on the spreads, every side is ordinary."""
-        centre = np.array([each[len(each) // 2] for each in columns])
-        floors = np.broadcast_to(floor, len(columns))
-        sides = [
-            [_side(middle - each[::-1], least, share), _side(each - middle, least, share)]
-            for each, middle, least in zip(columns, centre, floors, strict=True)
-        ]
-        return cls(centre, *np.array(sides).T.copy())
-
-    def deviations(self, X: np.ndarray) -> np.ndarray:
-        """0 or more, and 0 for NaN."""
-        gaps = np.nan_to_num(X - self.centre)
-        high, gaps = gaps > 0, np.abs(gaps)
-        z = gaps / np.where(high, self.spreads[1], self.spreads[0])
-        if self.jumps.any():
-            jumps = np.where(high, self.jumps[1], self.jumps[0]) * (gaps > _NOISE)
-            rare = jumps > 0
-            z[rare] = np.maximum(jumps[rare] + np.log((1 + z[rare]) / 2), 0)
-        return z
-
-
-def _side(gaps: np.ndarray, floor: float, share: float) -> tuple[float, float]:
-    n = len(gaps)
-    anchor = gaps[-1 - _edge(n, share)]
-    if anchor > _NOISE or floor:
-        rank = (gaps.searchsorted(anchor) + gaps.searchsorted(anchor, "right")) / 2
-        return max(anchor / max(float(ndtri(rank / n)), 0.3), floor), 0
-    beyond = gaps[gaps.searchsorted(_NOISE, "right") :]
-    typical = beyond[(len(beyond) - 1) // 2] if len(beyond) > 2 else 1.0
-    return typical, max(float(rarity(len(beyond), n)), 1)

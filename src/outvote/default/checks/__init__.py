@@ -1,5 +1,21 @@
-"""Tests of single cells: for the one wrong value that an average over all columns would dilute.
+"""Checks of cells. A check is a model of one column, and says how surprising each cell is."""
 
-Every test measures in deviations, roughly those of a Gaussian, and can put a result into words.
-Features are numbered through the schema's numbers and then its categories.
-"""
+from outvote.default.checks.check import Fitter
+from outvote.default.checks.extremes import fit_extremes
+from outvote.default.checks.fillers import fit_fillers
+from outvote.default.checks.missing import fit_blanks, fit_strays
+from outvote.default.checks.rare import fit_pairings, fit_rare_levels
+from outvote.default.checks.relations import fit_relations
+from outvote.default.checks.rules import fit_rules
+
+# In the order of fitting. Numbers that fail an earlier check are hidden from the later ones.
+FITTERS: list[Fitter] = [
+    fit_blanks,
+    fit_strays,
+    fit_fillers,
+    fit_extremes,
+    fit_relations,
+    fit_rules,
+    fit_rare_levels,
+    fit_pairings,
+]

@@ -1,131 +1,114 @@
-"""Why a row scored as it did."""
+"""Which of a row's cells are wrong: those whose replacement makes the row ordinary."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from outvote.default.checks.base import CellTest, Evidence, Remark
-from outvote.default.checks.model import CellModel
-from outvote.default.checks.words import Words
-from outvote.default.reason import WHOLE_ROW, Reason
-from outvote.table.schema import Cells, Schema
-from outvote.table.table import Table
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.checklist import Checklist
+from outvote.default.checks.slips import nearest_slip
+from outvote.default.checks.surprise import ORDINARY
+from outvote.table.column import Feature
+from outvote.table.kinds.number import Number
 
-_SUSPECTS = 8  # features of a row that are tried for their effect on its score
-_MOST_REASONS = 3
-_MINOR = 0.25  # a reason weaker than this share of the first is left out
-_JOINT_BONUS = 0.15
-_CERTAIN = 15  # deviations past which one failure is no plainer than another
-_NOTABLE = 2.0  # deviations at which a cell is a reason by itself
+_MOST_BLAMED = 12  # cells in one row
+_SLIP_BONUS = 3.0  # in surprise: a value that a slip explains is that much likelier the wrong one
 
 
-class Judge(Protocol):
-    @property
-    def schema(self) -> Schema: ...
-
-    @property
-    def cells(self) -> CellModel: ...
-
-    def row_scores(self, rows: Evidence) -> np.ndarray: ...
-
-    def cell_scores(self, deviations: np.ndarray) -> np.ndarray: ...
-
-
-class _Suspect(NamedTuple):
-    feature: int
-    deviation: float
+class Fault(NamedTuple):
+    row: int
+    check: int  # the one that describes it
     expected: float
-    test: CellTest
-    check: int
+    slip: float  # the factor that the value is off by, or 1
+    ratio: float  # of its surprise to the limit
 
 
-def explain(model: Judge, table: Table) -> list[list[Reason]]:
-    """A cell that set the row's score comes first. The other suspects are put right one at a time,
-    and ordered by how far that lowers the judge's score of the row.
-    """
-    rows = model.cells.evidence(cells := table.read(model.schema))
-    suspects = _suspects(model, rows)
-    before = model.row_scores(rows)
-    after = iter(model.row_scores(model.cells.evidence(_repaired(cells, suspects))))
-    reasons = []
-    for index, (own, score) in enumerate(zip(suspects, before, strict=True)):
-        row = rows.take(slice(index, index + 1))
-        words = Words(model.schema, row.cells, table.row(index))
-        drops = np.array([score - next(after) for _ in own])
-        z = np.array([each.deviation for each in own])
-        decisive = model.cell_scores(z) >= min(score, 1)
-        helping = [i for i in np.argsort(-drops, kind="stable") if drops[i] > _MINOR * drops.max()]
-        ranked = dict.fromkeys([*np.flatnonzero(decisive), *helping])
-        blamed = [own[i] for i in ranked if z[i] >= _NOTABLE + decisive.any()]
-        findings = []
-        if not decisive.any() and len(helping) > 1 and z[helping[0]] < _NOTABLE:
-            findings.append(_combination([own[i] for i in helping[:_MOST_REASONS]], words))
-        elif not blamed:
-            blamed = [own[(helping or [0])[0]]]
-        told = (_reason(each, row, words) for each in blamed)
-        reasons.append(list(islice(_distinct(chain(findings, told)), _MOST_REASONS)))
-    return reasons
+class Blame:
+    """The surprises of some rows, and what follows from them."""
 
+    def __init__(self, checklist: Checklist, features: list[Feature], cells: Cells) -> None:
+        self._list, self._features, self._cells = checklist, features, cells
+        surprises = [check.surprise(cells) for check in checklist.checks]
+        self.ratios = np.array(surprises) / checklist.limits[:, None]  # (check, row)
+        self.targets = np.array([check.target for check in checklist.checks])
 
-def _combination(suspects: list[_Suspect], words: Words) -> Reason:
-    """For cells that raise the score together, though none is remarkable alone."""
-    cells = ", ".join(words.beside_usual(each.feature, each.expected) for each in suspects)
-    remark = Remark(tuple(each.feature for each in suspects), f"an unusual combination: {cells}")
-    return _worded(remark, words, WHOLE_ROW)
+    def faults(self) -> list[Fault]:
+        """Each row's in turn. Once a cell is blamed, no check that involves its column counts."""
+        found, ratios = list[Fault](), self.ratios.copy()
+        for _ in range(_MOST_BLAMED):
+            best = np.full(len(self._cells), -np.inf)
+            chosen: dict[int, Fault] = {}
+            for feature in np.unique(self.targets[(ratios > 1).any(axis=1)]).tolist():
+                rows = np.flatnonzero((ratios[self._list.about[feature]] > 1).any(axis=0))
+                faults = self.suspect(feature, rows, ratios)
+                relief = self._relief(feature, rows, faults, ratios)
+                chosen |= {faults[i].row: faults[i] for i in np.flatnonzero(relief > best[rows])}
+                best[rows] = np.maximum(best[rows], relief)
+            if not chosen:
+                break
+            for row, fault in chosen.items():
+                ratios[self._sharing_column(self.targets[fault.check]), row] = 0
+            found += chosen.values()
+        return found
 
+    def suspect(
+        self, feature: int, rows: np.ndarray, ratios: np.ndarray | None = None
+    ) -> list[Fault]:
+        """What would be said of this feature in these rows."""
+        ratios = self.ratios if ratios is None else ratios
+        checks, cells = np.array(self._list.about[feature]), self._cells.take(rows)
+        own = ratios[np.ix_(checks, rows)]
+        plain = np.array([self._list.checks[index].is_plain for index in checks])[:, None]
+        # A plain fault speaks first, then the sharpest check that fails, then the most surprised.
+        rank = (own > 1) * (len(checks) * (1 + plain) - np.arange(len(checks))[:, None])
+        speakers = checks[np.where(rank.any(axis=0), rank.argmax(axis=0), own.argmax(axis=0))]
+        expected, slips = np.full(len(rows), np.nan), np.ones(len(rows))
+        for index in np.unique(speakers):
+            check, some = self._list.checks[index], np.flatnonzero(speakers == index)
+            if check.is_plain:
+                expected[some] = self._list.expected(feature, cells.take(some))
+            else:
+                expected[some] = check.expected(cells.take(some))
+                slips[some] = self._slips(feature, cells.take(some), expected[some])
+        fields = rows, speakers, expected, slips, own.max(axis=0)
+        return [*map(Fault, *(each.tolist() for each in fields))]
 
-def _suspects(model: Judge, rows: Evidence) -> list[list[_Suspect]]:
-    """For each row, its most deviant features, each with the test that it fails worst."""
-    tests, width = model.cells.tests, rows.cells.numbers.shape[1] + rows.cells.codes.shape[1]
-    checks = [(test, check) for test in tests for check in range(len(test.targets))]
-    targets = np.concatenate([test.targets for test in tests])
-    deviations = np.hstack([test.deviations(rows) for test in tests])
-    expected = np.hstack([test.expected(rows) for test in tests])
-    suspects = []
-    for z, usual in zip(deviations, expected, strict=True):
-        # When two numbers disagree, each fails alike. Blame the one that also fails other tests.
-        support = np.bincount(targets, np.log1p(z), width)[targets] - np.log1p(z)
-        order = np.argsort(
-            -(np.log1p(z.clip(max=_CERTAIN)) + _JOINT_BONUS * support * (z > 0)), kind="stable"
-        )
-        firsts = order[np.sort(np.unique(targets[order], return_index=True)[1])][:_SUSPECTS]
-        suspects.append([_Suspect(int(targets[i]), z[i], usual[i], *checks[i]) for i in firsts])
-    return suspects
+    def replacements(self, feature: int, faults: list[Fault]) -> np.ndarray:
+        rows, _, expected, slips, _ = map(np.array, zip(*faults, strict=True))
+        values = self._cells[feature][rows]
+        if not isinstance(self._features[feature], Number):
+            return np.where(np.isnan(expected), values, expected).astype(values.dtype)
+        return np.where(slips == 1, expected, values / slips)
 
+    def _slips(self, feature: int, cells: Cells, expected: np.ndarray) -> np.ndarray:
+        """A slip explains a value if undoing it satisfies all of the feature's checks."""
+        if type(self._features[feature]) is not Number:
+            return np.ones(len(cells))
+        slips = nearest_slip(cells[feature], expected)
+        mended = cells.replacing(feature, cells[feature] / slips)
+        left = [self._list.checks[index].surprise(mended) for index in self._list.about[feature]]
+        check_units = [
+            u for index in self._list.about[feature] for u in self._list.checks[index].units
+        ]
+        return np.where((np.max(left, axis=0) < ORDINARY) | np.isin(slips, check_units), slips, 1)
 
-def _repaired(cells: Cells, suspects: list[list[_Suspect]]) -> Cells:
-    """A copy of the row for each suspect, with that one cell set to what was expected."""
-    copies = cells.take(np.repeat(np.arange(len(suspects)), [len(each) for each in suspects]))
-    first_code = copies.numbers.shape[1]
-    for row, suspect in enumerate(each for own in suspects for each in own):
-        if suspect.feature < first_code:
-            copies.numbers[row, suspect.feature] = suspect.expected
-        else:
-            copies.codes[row, suspect.feature - first_code] = suspect.expected
-    return copies
+    def _relief(
+        self, feature: int, rows: np.ndarray, faults: list[Fault], ratios: np.ndarray
+    ) -> np.ndarray:
+        """By how much the rows' surprise falls. Past its limit, a check's counts for ever less."""
+        mended = self._cells.take(rows).replacing(feature, self.replacements(feature, faults))
+        relief = _SLIP_BONUS * np.array([fault.slip != 1 for fault in faults])
+        for index in self._list.involving[feature]:
+            limit, before = self._list.limits[index], ratios[index, rows]
+            after = self._list.checks[index].surprise(mended) / limit
+            counts = (before > 0) | (self.ratios[index, rows] == 0)
+            relief += (
+                limit * counts * (np.log1p(np.minimum(before, 3)) - np.log1p(np.minimum(after, 3)))
+            )
+        plain = [self._list.checks[fault.check].is_plain for fault in faults]
+        return np.where(plain, np.inf, relief)
 
-
-def _reason(suspect: _Suspect, row: Evidence, words: Words) -> Reason:
-    remark = suspect.test.describe(suspect.check, suspect.expected, row, words)
-    known = np.isfinite(suspect.expected)
-    expected = words.features[suspect.feature].replacement(suspect.expected) if known else None
-    return _worded(remark, words, suspect.test.kind, expected)
-
-
-def _worded(remark: Remark, words: Words, kind: str, expected: str | None = None) -> Reason:
-    features = tuple(words.features[index] for index in remark.features)
-    columns = tuple(dict.fromkeys(each.column for each in features))
-    return Reason(columns, remark.text, kind, expected, features)
-
-
-def _distinct(reasons: Iterable[Reason]) -> Iterator[Reason]:
-    """Leave out a reason that tells an earlier one's story from the other side."""
-    told: list[tuple[str, ...]] = []
-    for reason in reasons:
-        if not any(
-            earlier[0] in reason.columns or reason.columns[0] in earlier for earlier in told
-        ):
-            told.append(reason.columns)
-            yield reason
+    def _sharing_column(self, feature: int) -> list[int]:
+        name = self._features[feature].column
+        own = (index for index in self._list.involving if self._features[index].column == name)
+        return [check for index in own for check in self._list.involving[index]]

@@ -1,197 +1,190 @@
-"""Numbers that disagree with the rest of their row."""
+"""The search for the few other numbers that predict a number: sums, products and trends."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from outvote.default.checks.base import CellTest, Evidence, Remark
-from outvote.default.checks.groupings import Excuses, Grouping
-from outvote.default.checks.words import Words
-from outvote.kernels.tiles import project
-from outvote.transforms.scaling import Scaling
-from outvote.transforms.shaping import LOG, Shaping, Tails, sorted_columns
+from outvote.default.checks.check import Check, Training
+from outvote.default.checks.extremes import best_form
+from outvote.default.checks.groups import spread_of
+from outvote.default.checks.regressing import Draft, Target, finish
+from outvote.default.checks.regression import Term
+from outvote.kernels.jit import kernel
+from outvote.table.kinds.number import Number
+from outvote.table.kinds.time import Date
+from outvote.table.times import DAY
 
-MAX_PREDICTORS = 128
-_MAX_INDICATORS = 48
-_UNEXPLAINED = 0.7  # a relation must leave less than this share of a number's spread
-_ROUNDS = 3
-_LEAST_SPREAD = 2e-3  # of the target's own, for a relation that is exact
-_WILD = 6  # deviations at which a predictor no longer predicts anything
-
-
-class Candidate(NamedTuple):
-    """A fitted test, and each of its checks' typical error in the user's units, as a logarithm."""
-
-    test: "Relations"
-    log_errors: np.ndarray
+_WORTHWHILE = np.log(0.7)  # a relation must leave less than this share of the error without it
+_LEAST_GAIN = 0.05  # the share of the remaining variance that one more predictor must explain
+_CHANCE_GAIN = 25  # times the rows: what the best of many useless predictors hardly gains
+_CANDIDATES, _MOST_TERMS, _ROUNDS = 32, 16, 4
+_SEARCH_CELLS = 150_000  # for each target, on a table that is wide
+_BLOCK = 1024  # columns that are compared with one another
+_TRUSTED_REACH = 4  # deviations of a predictor, past which its relation is less and less certain
+_LONG_SPAN = 5 * 365 * DAY  # shorter dates say when a row was made, and nothing about it
 
 
-@dataclass(frozen=True, eq=False)
-class Relations(CellTest):
-    """Each number regressed on a block of others, and on the commonest levels of the categories.
+class _Column(NamedTuple):
+    """A number in one of its forms, in the sample."""
 
-    With plain columns it finds broken sums, and with their logarithms broken products.
-    """
-
-    kind = "relation"
-    numbers: np.ndarray  # the block
-    shaping: Shaping  # of the block
-    indicators: np.ndarray  # (grouping, code, feature or last common code; indicator)
-    scaling: Scaling  # of the block and the indicators together
-    rounding: np.ndarray  # half of the step that each number of the block is written in
-    places: np.ndarray  # each check's target within the block
-    slopes: np.ndarray  # (check, predictor)
-    partners: np.ndarray  # the same: partial correlations, by which a reason names the others
-    leeway: np.ndarray  # how much of what rounding could explain is excused
-    tails: Tails
-    excuses: Excuses | None = None
-
-    @classmethod
-    def fit(
-        cls,
-        rows: Evidence,
-        numbers: np.ndarray,
-        shaping: Shaping,
-        indicators: np.ndarray,
-        steps: np.ndarray,
-    ) -> Candidate | None:
-        """`steps` is the finest difference that each number can show, in the user's units."""
-        design = _design(rows, numbers, shaping, indicators)
-        sound = (rows.extremes[:, numbers] < _WILD).all(axis=1)
-        complete = sound & ~np.isnan(design).any(axis=1)
-        kept = next((m for m in (complete, sound) if m.sum() >= 5 * design.shape[1]), None)
-        if kept is None:
-            return None
-        medians = [each[len(each) // 2] for each in sorted_columns(design[kept])]
-        filled = np.where(np.isnan(design), medians, design)[kept]
-        scaling, slopes, spreads, partial = _regress(filled, len(numbers))
-        places = np.flatnonzero((spreads < _UNEXPLAINED) & np.isfinite(steps))
-        if not len(places):
-            return None
-        slopes = np.ascontiguousarray(slopes[places], np.float32)
-        scaled = scaling.apply(filled)
-        residuals = scaled[:, places] - project(scaled, slopes)
-        stretch = _stretch(shaping, filled[:, places], places) * scaling.spread[places]
-        tails = Tails.fit(sorted_columns(residuals.astype(float)), _LEAST_SPREAD)
-        shared = numbers, shaping, indicators, scaling
-        checks: Any = places, slopes, partial[places], np.ones(len(places)), tails
-        test = cls(numbers[places], *shared, np.nan_to_num(steps) / 2, *checks)
-        # A count is written in coarse steps but is not rounded, which small residuals give away.
-        used = np.abs(residuals - tails.centre) / np.maximum(test._slack(scaled), 1e-30)
-        test = replace(test, leeway=np.minimum(1.5 * np.quantile(used, 0.9, axis=0), 1))
-        return Candidate(test, np.log(tails.spreads.mean(axis=0) * stretch))
-
-    def only(self, checks: np.ndarray, rows: Evidence, groupings: list[Grouping]) -> Self:
-        """Just these checks, with the groups that break them as a whole excused."""
-        tails = Tails(*(part[..., checks] for part in vars(self.tails).values()))
-        names = "targets", "places", "slopes", "partners", "leeway"
-        test = replace(self, tails=tails, **{name: getattr(self, name)[checks] for name in names})
-        excuses = Excuses.find(test.deviations(rows), test.targets, rows.groups, groupings)
-        return replace(test, excuses=excuses)
-
-    def expected(self, rows: Evidence) -> np.ndarray:
-        """Each check's prediction, in the user's units."""
-        scaled = self._predict(self._scaled(rows)) + self.tails.centre
-        shaped = scaled * self.scaling.spread[self.places] + self.scaling.centre[self.places]
-        return self.shaping.invert(shaped, self.places)
-
-    def deviations(self, rows: Evidence) -> np.ndarray:
-        scaled = self._scaled(rows)
-        unusable = np.isnan(scaled)
-        unusable[:, : len(self.numbers)] |= rows.extremes[:, self.numbers] >= _WILD
-        predicted = self._predict(np.where(unusable, 0, scaled))
-        gaps = scaled[:, self.places] - predicted - self.tails.centre
-        gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - self.leeway * self._slack(scaled), 0)
-        z = self.tails.deviations(gaps + self.tails.centre)
-        if unusable.any():  # the fault then lies with the predictor, which has tests of its own
-            z *= project(unusable, (self._influence() > 0.5).astype(np.float32)) == 0
-        return self.excuses.apply(z, rows.groups) if self.excuses else z
-
-    def describe(self, check: int, expected: float, row: Evidence, words: Words) -> Remark:
-        target = int(self.targets[check])
-        features = np.r_[self.numbers, self.indicators[2]]
-        offsets = np.nan_to_num(self._scaled(row))
-        pulls = self.partners[check] * np.abs(offsets[0]).clip(1, 2)
-        strongest = np.argsort(-pulls)[:3]
-        given = dict.fromkeys(features[strongest[pulls[strongest] >= 0.4 * pulls.max()]].tolist())
-        text = f"{words.cell(target)}; about {words.value(target, expected)} is usual"
-        return Remark((target, *given), f"{text} when {' and '.join(map(words.cell, given))}")
-
-    def _scaled(self, rows: Evidence) -> np.ndarray:
-        return self.scaling.apply(_design(rows, self.numbers, self.shaping, self.indicators))
-
-    def _predict(self, scaled: np.ndarray) -> np.ndarray:
-        return project(np.nan_to_num(scaled), self.slopes).astype(float)
-
-    def _slack(self, scaled: np.ndarray) -> np.ndarray:
-        """How much of a residual the rounding of the row's numbers can explain."""
-        count = len(self.numbers)
-        spread, centre = self.scaling.spread[:count], self.scaling.centre[:count]
-        shaped = np.nan_to_num(scaled[:, :count] * spread + centre) * (self.shaping.forms == LOG)
-        slack = (
-            self.rounding / self.shaping.scaling.spread / np.cosh(shaped.clip(-700, 700)) / spread
-        )
-        squares = np.square(slack.clip(max=1e6))
-        weights = np.square(self.slopes[:, :count]).copy()
-        return np.sqrt(squares[:, self.places] + project(squares, weights))
-
-    def _influence(self) -> np.ndarray:
-        """By how many residual spreads a usual change in each predictor moves each prediction."""
-        return np.abs(self.slopes) / self.tails.spreads.mean(axis=0)[:, None]
+    target: Target
+    term: Term
+    shaped: np.ndarray
 
 
-def choose_indicators(rows: Evidence, groupings: list[Grouping], most: int) -> np.ndarray:
-    """The commonest levels of the categories, but for each one's commonest of all."""
-    found = []
-    for index, grouping in enumerate(groupings):
-        if grouping.feature >= rows.shaped.shape[1]:
-            counts = np.bincount(rows.groups[:, index], minlength=grouping.size)[: grouping.size]
-            common = np.flatnonzero(counts >= 20)
-            for code in common[np.argsort(-counts[common], kind="stable")][1:12]:
-                found.append((counts[code], index, code, grouping.feature, common.max()))
-    best = sorted(found, reverse=True)[: min(most, _MAX_INDICATORS)]
-    return np.array([each[1:] for each in best], np.int64).reshape(-1, 4).T.copy()
+def fit_relations(training: Training) -> list[Check]:
+    targets = [Target.of(feature, training) for feature in training.of_type(Number)]
+    columns = [each for target in targets if target for each in _columns(target, training)]
+    blocks = (columns[start : start + _BLOCK] for start in range(0, len(columns), _BLOCK))
+    return [check for block in blocks for check in _fit_block(block, training)]
 
 
-def _design(
-    rows: Evidence, numbers: np.ndarray, shaping: Shaping, indicators: np.ndarray
-) -> np.ndarray:
-    """A rare or unseen level has no known effect, so it counts as a blank."""
-    grouping, code, _, last_common = indicators
-    codes = rows.groups[:, grouping]
-    flags = np.where(codes > last_common, np.nan, codes == code)
-    return np.c_[shaping.apply(rows.cells.numbers[:, numbers]), flags]
+def _columns(target: Target, training: Training) -> Iterator[_Column]:
+    number, values = training.features[target.feature], target.ordered
+    assert isinstance(number, Number)
+    if values[0] == values[-1] or (isinstance(number, Date) and np.ptp(values) < _LONG_SPAN):
+        return
+    for form in target.forms[: 1 if isinstance(number, Date) else 2]:
+        if not form.is_log or values[len(values) // 50] > 0:
+            term = Term(target.feature, form, 0.0, 0.0, 0.0, form.step / 2 * (number.decimals != 0))
+            shaped = term.shaped(training.cells.take(training.sample))
+            if np.isfinite(shaped).sum() > 2:
+                yield _Column(target, term, shaped)
+
+
+def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
+    X = np.array([each.shaped for each in columns])
+    centres = np.nanmean(X, axis=1, keepdims=True)
+    filled = np.nan_to_num(X - centres)
+    deviations = np.maximum(filled.std(axis=1, keepdims=True), 1e-30)
+    unit = (filled / deviations).astype(np.float32)
+    correlations = np.abs(unit @ unit.T) / X.shape[1]
+    features = np.array([each.term.feature for each in columns])
+    names = np.array([training.features[feature].column for feature in features])
+    correlations[names[:, None] == names] = 0
+    errors = _errors_so_far(training)
+
+    def fit(feature: int) -> Iterator[Check]:
+        drafts = []
+        for own in np.flatnonzero(features == feature):
+            others = np.argsort(-correlations[own], kind="stable")[:_CANDIDATES]
+            others = others[correlations[own, others] > 0]
+            if len(others) and correlations[own].max() ** 2 > _bar(X.shape[1]):
+                drafts += _draft(columns[own], [columns[i] for i in others], training, len(columns))
+        if not drafts:
+            return
+        best, (alone, grouped) = best_form(drafts), errors.get(feature, (np.inf, np.inf))
+        worthwhile = best.error < min(alone + _WORTHWHILE, grouped + _WORTHWHILE / 3)
+        target = columns[int(np.argmax(features == feature))].target
+        if worthwhile and (check := finish(best, target, training)):
+            yield check
+
+    return training.each(fit, np.unique(features).tolist())
+
+
+def _errors_so_far(training: Training) -> dict[int, tuple[float, float]]:
+    """Of each number by itself, and at best."""
+    errors: dict[int, list[float]] = {}
+    for check in training.checks:
+        if np.isfinite(check.vagueness):
+            errors.setdefault(check.target, []).append(check.vagueness)
+    return {feature: (max(own), min(own)) for feature, own in errors.items()}
+
+
+def _bar(rows: int) -> float:
+    return max(_LEAST_GAIN, -np.expm1(-_CHANCE_GAIN / rows))
+
+
+def _draft(own: _Column, others: list[_Column], training: Training, width: int) -> list[Draft]:
+    """Numbers first, then keys for what they leave, and then the slopes again within the groups."""
+    form, feature = own.term.form, own.term.feature
+    actual = form.apply(own.target.varying[training.sample])
+    X, y = (
+        np.array([each.shaped for each in others]),
+        np.where(np.isnan(actual), np.nan, own.shaped),
+    )
+    rows = np.flatnonzero(np.isfinite(y))
+    rows = rows[:: 1 + len(rows) * width // _SEARCH_CELLS // 8]
+    if len(rows) < 8:
+        return []
+
+    def regress(offsets: np.ndarray) -> Draft | None:
+        chosen, slopes, centres, deviations, intercept = _regress(X[:, rows], (y - offsets)[rows])
+        terms = [
+            replace(
+                others[index].term,
+                centre=centre,
+                slope=slope,
+                leverage=1 / (_TRUSTED_REACH * deviation),
+            )
+            for index, slope, centre, deviation in zip(
+                chosen, slopes.tolist(), centres.tolist(), deviations.tolist(), strict=True
+            )
+        ]
+        residuals = actual - intercept - slopes @ (X[chosen] - centres[:, None])
+        return Draft(form, intercept, terms, [], residuals, actual) if terms else None
+
+    if (plain := regress(np.zeros(len(y)))) is None:
+        return []
+    grouped = plain.with_keys(feature, training)
+    again = grouped.choices and regress(np.nan_to_num(plain.residuals - grouped.residuals))
+    return [again.with_keys(feature, training) if again else grouped]
 
 
 def _regress(
-    design: np.ndarray, targets: int
-) -> tuple[Scaling, np.ndarray, np.ndarray, np.ndarray]:
-    """All regressions at once, from one precision matrix, refitted without the rows that break it.
+    X: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """Forward selection, refitted without the rows that it fits worst.
 
-    Returns the scaling, the slopes, the residual spreads and the partial correlations.
+    Gives the chosen predictors with their slopes, centres and deviations, and the intercept.
     """
-    kept = design
+    kept, chosen = np.ones(len(y), bool), np.empty(0, int)
     for _ in range(_ROUNDS):
-        scaling = Scaling.standard(kept)
-        scaled = scaling.apply(kept, np.float64)
-        varies = scaled.any(axis=0)
-        precision = np.linalg.inv(
-            scaled.T @ scaled / len(kept) + np.diag(np.where(varies, 1e-7, 1))
+        data = np.r_[X[:, kept], y[None, kept]]
+        gaps = np.isnan(data)
+        centres = np.where(gaps, 0, data).sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1)
+        centred = np.where(gaps, 0, data - centres[:, None])
+        covariance = centred @ centred.T / kept.sum()
+        deviations, swept = np.sqrt(np.diag(covariance)), np.zeros(len(data), bool)
+        _select(covariance, _bar(int(kept.sum())), min(_MOST_TERMS, int(kept.sum()) // 4), swept)
+        chosen = np.flatnonzero(swept)
+        slopes = covariance[chosen, -1]
+        residuals = y - centres[-1] - slopes @ (X[chosen] - centres[chosen, None])
+        residuals -= (
+            np.median(residuals[np.isfinite(residuals)]) if np.isfinite(residuals).any() else 0
         )
-        pivots = np.diag(precision)[:targets]
-        worst = np.abs(scaled @ precision[:, :targets] / np.sqrt(pivots)).max(axis=1)
-        fits = worst <= max(3.5, np.quantile(worst, 0.97))
-        if fits.all():
+        fits = np.abs(residuals) <= 3 * spread_of(residuals) + 1e-9 * deviations[-1]
+        if not len(chosen) or fits.sum() < 4 or (fits == kept).all():
             break
-        kept = kept[fits]
-    slopes = np.eye(targets, design.shape[1]) - precision[:targets] / pivots[:, None]
-    partial = np.abs(slopes) * np.sqrt(pivots[:, None] / np.diag(precision))
-    return scaling, slopes, 1 / np.sqrt(pivots), partial.astype(np.float32)
+        kept = fits
+    return chosen, slopes, centres[chosen], deviations[chosen], float(centres[-1])
 
 
-def _stretch(shaping: Shaping, shaped: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """How many of the user's units one shaped unit typically is."""
-    logarithmic = shaping.forms[places] == LOG
-    growth = np.log(np.cosh(shaped * logarithmic)).mean(axis=0)
-    return shaping.scaling.spread[places] * np.exp(growth)
+@kernel
+def _select(covariance: np.ndarray, bar: float, most: int, swept: np.ndarray) -> None:
+    """Stepwise regression of the last variable, by sweeping. Its column ends as the slopes."""
+    size, variances = len(covariance) - 1, np.diag(covariance).copy()
+    exact = 1e-12 * variances[size]
+    for _ in range(3 * most):
+        left, best, best_gain = covariance[size, size] + exact, -1, 0.0
+        for own in range(size):
+            if abs(covariance[own, own]) <= (0 if swept[own] else 1e-9 * variances[own]):
+                continue
+            change = covariance[own, size] ** 2 / abs(covariance[own, own])
+            if swept[own] and change < bar * left:  # later ones have made it needless
+                best = own
+                break
+            if not swept[own] and swept.sum() < most and change > max(bar * left, best_gain):
+                best, best_gain = own, change
+        if best < 0:
+            return
+        pivot, sign = covariance[best, best], -1 if swept[best] else 1
+        column = covariance[:, best].copy()
+        for row in range(size + 1):
+            for other in range(size + 1):
+                covariance[row, other] -= column[row] * column[other] / pivot
+        for row in range(size + 1):
+            covariance[row, best] = covariance[best, row] = sign * column[row] / pivot
+        covariance[best, best], swept[best] = -1 / pivot, not swept[best]

@@ -10,15 +10,17 @@ import numpy as np
 import polars as pl
 
 from outvote.table.column import Column, CountValues, Feature, Reader, quoted
-from outvote.table.kinds.category import CategoryColumn
-from outvote.table.kinds.unscored import FEW_ROWS, Identifier
+from outvote.table.kinds.coded import as_key
 from outvote.table.numbers import STRAY, find_unit
+from outvote.table.text import tidy
 from outvote.table.times import DAY
 
 MOST = 0.7  # of the filled cells: the rest are strays, and do not change the column's kind
 _DURATION_UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
-_KEY_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|zip|zipcode|postcode|phone|sku))$|[a-z](Id|ID|Key)$"
+_AMOUNT_NAME = re.compile(
+    r"amount|amt|price|total|cost|fee|fare|charge|pa(id|yment)|revenue|sales|salary|balance|spend"
+    r"|betrag|preis|summe|montant|prix|importe|precio|[$\u00a3\u20ac]|usd|eur|gbp",
+    re.IGNORECASE,
 )
 
 
@@ -28,20 +30,41 @@ class Number(Feature):
 
     unit: str = ""  # the word that follows the values, such as kg
     decimals: int = -1  # that they are written with; -1 for more than six
+    # What many rows hold in place of a number, and is read as a blank. With None, no word is,
+    # and a detection limit is a word too.
+    words: list[str] | None = None
 
     noun: ClassVar[str] = "number"
 
     def read(self, reader: Reader) -> np.ndarray:
-        return reader.numbers(self.column, self.unit)
+        if self.words is None:
+            return reader.numbers(self.column, self.unit)
+        return self._without_words(reader.readings(self.column, self.unit), reader)
+
+    def _without_words(self, values: np.ndarray, reader: Reader) -> np.ndarray:
+        if not self.words or not len(strays := np.flatnonzero(values == STRAY)):
+            return values
+        values = values.copy()
+        values[strays[tidy(reader.columns[self.column].gather(strays)).is_in(self.words)]] = np.nan
+        return values
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether its values can be added up. Only the name can tell."""
+        return type(self) is Number and bool(_AMOUNT_NAME.search(self.column))
 
     def spell(self, value: float, exact: bool = False) -> str:
         return f"{spell_number(float(value), self.decimals, exact)} {self.unit}".rstrip()
 
     def phrase(self, value: float, cell: Any) -> str:
+        written = quoted(cell) if isinstance(cell, str) else ""
         if np.isnan(value):
-            return f"{self.column} is blank"
-        text = quoted(cell or "inf") if value == STRAY else self.spell(value, exact=True)
-        return f"{self.column} is {text}"
+            return (
+                f"{self.column} is {written if written.lower() in (self.words or ()) else 'blank'}"
+            )
+        if value == STRAY or written.startswith(("<", ">", "\u2264", "\u2265")):
+            return f"{self.column} is {written or 'inf'}"
+        return f"{self.column} is {self.spell(value, exact=True)}"
 
     def replacement(self, value: float) -> str | None:
         if self.decimals >= 0:
@@ -72,13 +95,13 @@ class NumberColumn(Column):
         column = sample.columns[name]
         if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
             return None
-        values = sample.numbers(name, find_unit(column))
+        values = sample.readings(name, find_unit(column))
         filled, numbers = (~np.isnan(values)).sum(), values[np.isfinite(values)]
         if not column.dtype.is_numeric() and len(numbers) < MOST * filled:
             return None
         if _holds_durations(column):
             return cls(name, "durations")
-        if (numbers == numbers.round()).all() and (key := _as_key(name, sample, numbers)):
+        if (numbers == numbers.round()).all() and (key := as_key(name, sample, values)):
             return key
         if strays := filled - len(numbers):
             return cls(name, f"numbers, but for {strays:,} of the cells examined")
@@ -91,7 +114,8 @@ class NumberColumn(Column):
         def feature(name: str) -> Number:
             unit = find_unit(column := sample.columns[name])
             kind = Duration if _holds_durations(column) else Number
-            return kind(name, unit, count_decimals(sample.numbers(name, unit)))
+            values = sample.readings(name, unit)
+            return kind(name, unit, count_decimals(values), common_words(column, values))
 
         return [feature(each.name) for each in columns]
 
@@ -108,25 +132,13 @@ def _holds_durations(column: pl.Series) -> bool:
     return column.dtype == pl.Duration or has_clock(column)
 
 
-def _as_key(name: str, sample: Reader, numbers: np.ndarray) -> Column | None:
-    """Whole numbers that name something."""
-    column, steps = sample.columns[name], np.diff(np.sort(numbers))
-    if _KEY_NAME.search(name):
-        why = "named like a key"
-    elif len(numbers) >= FEW_ROWS and (steps > 0).mean() > 0.99 and _runs(numbers, steps):
-        return Identifier(name, "a running number")
-    elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
-        why = "codes with leading zeros"
-    else:
-        return None
-    return Identifier.recognise(name, sample) or CategoryColumn.recognise(name, sample, why)
-
-
-def _runs(numbers: np.ndarray, steps: np.ndarray) -> bool:
-    dense = np.quantile(steps, 0.9) <= 2 and steps.max() <= len(steps)
-    counts_up = dense and (len(steps) >= 200 or (np.diff(numbers) < 0).all())
-    in_order = (np.diff(numbers) > 0).all() and steps.max() <= 20 * np.median(steps)
-    return bool(counts_up or in_order)
+def common_words(column: pl.Series, values: np.ndarray) -> list[str]:
+    """Those without a digit, that so many rows have that they must be meant."""
+    if column.dtype != pl.String:
+        return []
+    words = tidy(column.filter(values == STRAY))
+    words, counts = words.filter(~words.str.contains(r"\d")).rename("word").value_counts()
+    return words.filter(counts > max(len(column) ** 0.5, 5)).sort().to_list()
 
 
 def count_decimals(values: np.ndarray) -> int:
@@ -150,4 +162,6 @@ def spell_number(value: float, decimals: int, exact: bool) -> str:
         decimals = next(
             (n for n in range(digits) if round(value, n) == round(value, digits)), digits
         )
+    elif not exact:
+        decimals = min(decimals, max(2, 2 - magnitude))
     return f"{value:{'z,' if magnitude > 3 else 'z'}.{decimals}f}"

@@ -11,12 +11,21 @@ import polars as pl
 
 from outvote.table.column import Column, CountValues, Feature, Reader
 from outvote.table.kinds.category import Category
-from outvote.table.kinds.number import MOST, Duration, Number, count_decimals, has_clock, some_cells
+from outvote.table.kinds.number import (
+    MOST,
+    Duration,
+    Number,
+    common_words,
+    count_decimals,
+    has_clock,
+    some_cells,
+)
 from outvote.table.kinds.unscored import FEW_ROWS
 from outvote.table.numbers import STRAY, find_unit
 from outvote.table.times import DAY, is_temporal, parse_times
 
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_HOURS = [f"{hour:02}:00" for hour in range(24)]
 _MOST_INTERVALS = 6
 _NEARLY_ALL = 0.99
 _TIME_NAME = re.compile(r"time|date|epoch|(^|_)(ts|at)$", re.IGNORECASE)
@@ -30,11 +39,11 @@ class Date(Number):
     noun = "date"
 
     def read(self, reader: Reader) -> np.ndarray:
-        return reader.times(self.column)
+        return self._without_words(reader.times(self.column), reader)
 
     def spell(self, value: float, exact: bool = False) -> str:
         moment = datetime(1970, 1, 1) + timedelta(seconds=float(np.clip(value, *_CALENDAR)))
-        if 0 < value < DAY:
+        if 0 <= value <= DAY:
             return moment.time().isoformat("minutes")
         return moment.isoformat(" ", "minutes") if exact and value % DAY else str(moment.date())
 
@@ -65,7 +74,9 @@ class Cycle(Category):
 
     @classmethod
     def of(cls, name: str, labels: list[str], times: np.ndarray) -> Self:
-        counts = np.bincount(cls._places(times, len(labels)), minlength=len(labels) + 1)
+        counts = np.bincount(
+            cls._places(times[np.isfinite(times)], len(labels)), minlength=len(labels) + 1
+        )
         return cls(name, [*labels], labels, counts)
 
     @classmethod
@@ -105,22 +116,65 @@ class Weekday(Cycle):
 
 
 @dataclass(frozen=True, eq=False)
+class ClockDigits(Date):
+    """A time of day that is written as 905 or 2330."""
+
+    def read(self, reader: Reader) -> np.ndarray:
+        return _from_clock_digits(reader.numbers(self.column, ""))
+
+    def replacement(self, value: float) -> str | None:
+        return f"{value // 3600:.0f}{value % 3600 // 60:02.0f}"
+
+
+@dataclass(frozen=True, eq=False)
+class ClockHour(Hour):
+    def read(self, reader: Reader) -> np.ndarray:
+        return self._places(_from_clock_digits(reader.numbers(self.column, "")), len(self.levels))
+
+
+@dataclass(frozen=True, eq=False)
 class TimeColumn(Column):
     kind = "time"
     usual_why = "dates or times"
 
     @classmethod
     def recognise(cls, name: str, sample: Reader) -> Column | None:
-        return cls(name, cls.usual_why) if _holds_times(name, sample) else None
+        is_time = _holds_times(name, sample) or _holds_clock_digits(name, sample)
+        return cls(name, cls.usual_why) if is_time else None
 
     @classmethod
     def features(
         cls, columns: Sequence[Self], sample: Reader, count_values: CountValues
     ) -> Sequence[Feature]:
-        times = {each.name: sample.times(each.name) for each in columns}
-        dates = [Date(name, "", count_decimals(own)) for name, own in times.items()]
+        clocks = [each.name for each in columns if _holds_clock_digits(each.name, sample)]
+        times = {each.name: sample.times(each.name) for each in columns if each.name not in clocks}
+        dates = [
+            Date(name, "", count_decimals(own), common_words(sample.columns[name], own))
+            for name, own in times.items()
+        ]
         cycles = [each for name, own in times.items() for each in _cycles(name, own)]
+        for name in clocks:
+            dates.append(ClockDigits(name, "", 0, []))
+            cycles.append(ClockHour.of(name, _HOURS, dates[-1].read(sample)))
         return [*dates, *_intervals(times), *cycles]
+
+
+def _from_clock_digits(numbers: np.ndarray) -> np.ndarray:
+    hours, minutes = np.divmod(np.where(numbers == STRAY, -1, numbers), 100)
+    is_time = (numbers >= 0) & (numbers <= 2400) & (minutes < 60) & (minutes % 1 == 0)
+    return np.where(is_time | np.isnan(numbers), 3600 * hours + 60 * minutes, STRAY)
+
+
+def _holds_clock_digits(name: str, sample: Reader) -> bool:
+    """No quantity with so many values stays clear of every 60 to 99."""
+    column = sample.columns[name]
+    if not (column.dtype.is_numeric() or column.dtype == pl.String) or has_clock(column):
+        return False
+    numbers = sample.numbers(name, "")
+    times = _from_clock_digits(numbers[~np.isnan(numbers)][:2000])
+    known = times[np.isfinite(times)]
+    varied = len(np.unique(known % 3600)) >= 12 and len(np.unique(known // 3600)) >= 8
+    return varied and len(known) >= max(_NEARLY_ALL * len(times), 2 * FEW_ROWS)
 
 
 def _holds_times(name: str, sample: Reader) -> bool:
@@ -168,7 +222,7 @@ def _intervals(times: dict[str, np.ndarray]) -> list[Interval]:
         gaps = {other: _known(times[name]) - _known(times[other]) for other in names[:place]}
         since = min(gaps, key=lambda other: _span(gaps[other]))
         if _span(gaps[since]) < 0.7 * min(_span(times[name]), _span(times[since])):
-            intervals.append(Interval(name, "", count_decimals(gaps[since]), since))
+            intervals.append(Interval(name, "", count_decimals(gaps[since]), None, since))
     return intervals
 
 
@@ -176,7 +230,7 @@ def _cycles(name: str, times: np.ndarray) -> list[Cycle]:
     """The hour and the weekday, if the rows cover enough days to tell what is usual."""
     known, cycles = times[np.isfinite(times)], list[Cycle]()
     if (known % DAY).any() and (_span(known) >= DAY or (0 <= known.min() <= known.max() < DAY)):
-        cycles.append(Hour.of(name, [f"{hour:02}:00" for hour in range(24)], known))
+        cycles.append(Hour.of(name, _HOURS, known))
     if len(known) and _span(known) >= 14 * DAY:
         cycles.append(Weekday.of(name, _WEEKDAYS, known))
     return cycles

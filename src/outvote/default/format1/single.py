@@ -2,25 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from outvote.default.checks.base import CellTest, Evidence, Remark
-from outvote.default.checks.words import Words, share
-from outvote.table.kinds.category import Category
-from outvote.table.kinds.time import Cycle, Date, Hour
+from outvote.default.format1.evidence import CellTest, Evidence, Remark
+from outvote.default.format1.phrases import Words, share
+from outvote.default.format1.tails import Tails, rarity
 from outvote.table.numbers import STRAY
-from outvote.table.schema import Schema
 from outvote.table.times import DAY
-from outvote.transforms.shaping import (
-    LINEAR,
-    Shaping,
-    Tails,
-    rarity,
-    sorted_columns,
-    without_islands,
-)
+from outvote.transforms.shaping import Shaping
 
 _DATE_GRACE = np.array([1, 20]) * 365 * DAY  # earlier and later than the training data
 _STRAY_BONUS = 3
@@ -37,15 +27,6 @@ class Extremes(CellTest):
     usual: np.ndarray  # (5th percentile, median or 95th; number)
     seen: np.ndarray  # (lowest or highest, number)
     is_date: np.ndarray
-
-    @classmethod
-    def fit(cls, schema: Schema, columns: list[np.ndarray], numbers: np.ndarray) -> Self:
-        is_date = np.array([isinstance(number, Date) for number in schema.numbers])
-        shaping = Shaping.fit(columns, [LINEAR if each else None for each in is_date])
-        tails = Tails.fit([*map(without_islands, sorted_columns(shaping.apply(numbers)))])
-        usual = [each[[len(each) // 20, len(each) // 2, -1 - len(each) // 20]] for each in columns]
-        seen = np.array([each[[0, -1]] for each in columns]).T.copy()
-        return cls(np.arange(len(columns)), shaping, tails, np.array(usual).T.copy(), seen, is_date)
 
     def measure(self, numbers: np.ndarray, shaped: np.ndarray) -> np.ndarray:
         z = self.tails.deviations(shaped)
@@ -81,11 +62,6 @@ class Gaps(CellTest):
     total: int
     medians: np.ndarray
 
-    @classmethod
-    def fit(cls, numbers: np.ndarray, medians: np.ndarray) -> Self:
-        counts = np.array([np.isnan(numbers).sum(axis=0), (numbers == STRAY).sum(axis=0)])
-        return cls(np.arange(numbers.shape[1]), counts, len(numbers), medians)
-
     def deviations(self, rows: Evidence) -> np.ndarray:
         blank, stray, filled = rarity(
             np.vstack([self.counts, self.total - self.counts[0]]), self.total
@@ -118,15 +94,6 @@ class RareLevels(CellTest):
     counts: list[np.ndarray]  # of each category's levels
     is_hour: list[bool]
     is_open: list[bool]  # the last code is no news: a running label's next, or a missing time
-
-    @classmethod
-    def fit(cls, categories: list[Category], first_feature: int) -> Self:
-        return cls(
-            first_feature + np.arange(len(categories)),
-            [each.counts for each in categories],
-            [isinstance(each, Hour) for each in categories],
-            [isinstance(each, Cycle) or each.running for each in categories],
-        )
 
     @cached_property
     def _by_code(self) -> list[np.ndarray]:

@@ -2,17 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
-from typing import Self
 
 import numpy as np
 
-from outvote.default.checks.base import CellTest, Evidence, Remark
-from outvote.default.checks.groupings import Grouping
-from outvote.default.checks.words import Words, share
-from outvote.transforms.shaping import rarity
+from outvote.default.format1.evidence import CellTest, Evidence, Remark
+from outvote.default.format1.groupings import Grouping
+from outvote.default.format1.phrases import Words, share
+from outvote.default.format1.tails import rarity
 
-_MAX_PAIRS = 64
 _PAIR_BONUS = 1.2  # a broken rule says more than a rare value does
 
 
@@ -24,26 +21,6 @@ class RarePairings(CellTest):
     groupings: list[Grouping]
     pairs: np.ndarray  # (check, target's grouping or the given one)
     counts: list[np.ndarray]  # (target's code, given code)
-
-    @classmethod
-    def fit(cls, rows: Evidence, groupings: list[Grouping]) -> Self | None:
-        found = []
-        for a, b in combinations(range(len(groupings)), 2):
-            shape = groupings[a].size + 1, groupings[b].size + 1
-            if groupings[a].feature == groupings[b].feature or shape[0] * shape[1] > 50_000:
-                continue
-            joint = rows.groups[:, a] * shape[1] + rows.groups[:, b]
-            counts = np.bincount(joint, minlength=shape[0] * shape[1]).reshape(shape)
-            for pair, table in (((a, b), counts), ((b, a), counts.T.copy())):
-                if (strongest := _pairing_deviations(table).max()) > 3:
-                    found.append((strongest, pair, table))
-        if not found:
-            return None
-        _, pairs, tables = zip(
-            *sorted(found, key=lambda each: -each[0])[: 2 * _MAX_PAIRS], strict=True
-        )
-        targets = np.array([groupings[a].feature for a, _ in pairs])
-        return cls(targets, groupings, np.array(pairs), list(tables))
 
     @cached_property
     def _by_codes(self) -> list[np.ndarray]:

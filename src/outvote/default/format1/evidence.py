@@ -7,8 +7,23 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.default.checks.words import Words
-from outvote.table.schema import Cells
+from outvote.default.format1.phrases import Words
+from outvote.table.schema import Schema
+from outvote.table.table import Table
+
+
+class Cells(NamedTuple):
+    numbers: np.ndarray  # (row, number)
+    codes: np.ndarray  # (row, category)
+
+    @classmethod
+    def read(cls, table: Table, schema: Schema) -> "Cells":
+        values, count = table.read(schema), len(schema.numbers)
+        parts = np.array(values[:count], float), np.array(values[count:], np.int32)
+        return cls(*(np.ascontiguousarray(part.reshape(-1, len(table)).T) for part in parts))
+
+    def take(self, rows: np.ndarray | slice) -> "Cells":
+        return Cells(self.numbers[rows], self.codes[rows])
 
 
 class Evidence(NamedTuple):

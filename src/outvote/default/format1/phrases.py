@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from outvote.table.schema import Cells, Schema
+from outvote.table.schema import Schema
 
 
 class Words:
     """`raw` holds the cells as the user wrote them."""
 
-    def __init__(self, schema: Schema, row: Cells, raw: Mapping[str, Any]) -> None:
-        self.features, self._raw = [*schema.numbers, *schema.categories], raw
-        self._schema, self._values = schema, [*row.numbers[0], *row.codes[0]]
+    def __init__(self, schema: Schema, values: list[float], raw: Mapping[str, Any]) -> None:
+        self.features, self._raw = schema.features, raw
+        self._schema, self._values = schema, values
 
     def cell(self, feature: int) -> str:
         own = self.features[feature]

@@ -1,0 +1,86 @@
+"""What a check is, and what it is fitted on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from outvote.core.parallel import parallel_map
+from outvote.core.record import Record
+from outvote.default.checks.cells import Cells, Remark, Row
+from outvote.default.checks.keys import Key, Keys
+from outvote.default.checks.surprise import limit_of
+from outvote.table.column import Feature
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Record, ABC):
+    """A new one is a subclass, and a function in `FITTERS` that fits it."""
+
+    target: int  # the feature that it is about
+
+    kind: ClassVar[str]
+    is_plain: ClassVar[bool] = False  # whether its cells are wrong whatever else their rows hold
+    is_approximate: ClassVar[bool] = False  # whether its tails rest on a model that may misfit
+    hides: ClassVar[bool] = (
+        False  # whether later checks are fitted without the numbers that fail it
+    )
+
+    @abstractmethod
+    def surprise(self, cells: Cells) -> np.ndarray:
+        """Minus the logarithm of the chance of a cell this odd. 0 where the check cannot tell."""
+
+    @abstractmethod
+    def describe(self, row: Row, expected: float) -> Remark: ...
+
+    def expected(self, cells: Cells) -> np.ndarray:
+        """The target's likeliest value in each row, or NaN."""
+        return np.full(len(cells), np.nan)
+
+    @property
+    def units(self) -> list[float]:
+        """The factors by which whole clusters of the training cells were off."""
+        return []
+
+    @property
+    def given(self) -> tuple[int, ...]:
+        """The other features that the expected value rests on."""
+        return ()
+
+    @property
+    def vagueness(self) -> float:
+        """Of a feature's checks, the one with the least gives the expected value."""
+        return np.inf
+
+
+@dataclass
+class Training:
+    features: list[Feature]
+    cells: Cells  # all rows of the input, or a large sample
+    keys: Keys
+    is_whole: bool  # whether those are all
+    sample: np.ndarray  # fewer of them, on which candidates are compared
+    n_jobs: int | None
+    checks: list[Check] = field(default_factory=list)  # so far
+
+    def of_type(self, kind: type) -> list[int]:
+        return [index for index, each in enumerate(self.features) if isinstance(each, kind)]
+
+    def limit(self, surprise: np.ndarray) -> float:
+        return limit_of(surprise, len(self.features))
+
+    def each(self, fit: Callable[[Item], Iterable[Check]], items: Sequence[Item]) -> list[Check]:
+        """The checks that `fit` gives for all items, in parallel."""
+        fitted = parallel_map(lambda item: list(fit(item)), items, self.n_jobs)
+        return [check for own in fitted for check in own]
+
+    def is_keyed(self, key: Key, target: int) -> bool:
+        """Whether the key comes from the target's own column, and so cannot vouch for it."""
+        return any(self.features[own].column == self.features[target].column for own in key.given)
+
+
+Fitter = Callable[[Training], list[Check]]

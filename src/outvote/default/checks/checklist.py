@@ -1,0 +1,116 @@
+"""All of a table's checks, each with its limit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self
+
+import numpy as np
+
+from outvote.core.record import Record
+from outvote.default.checks import FITTERS
+from outvote.default.checks.cells import Cells, Row
+from outvote.default.checks.check import Check, Training
+from outvote.default.checks.keys import Keys
+from outvote.table.column import Feature
+from outvote.table.schema import Values
+from outvote.transforms.distinct import distinct_rows
+
+_FEW, _COMPARED = 3, 100  # in so few features rows agree by chance, and so many tell them apart
+_CAUTION = (
+    1.2,
+    2.5,
+)  # no more, so that a table that is dirty throughout still shows its blatant errors
+
+
+@dataclass(frozen=True, eq=False)
+class Checklist(Record):
+    checks: list[Check]
+    limits: np.ndarray  # the surprise past which each holds a cell to be wrong
+
+    @classmethod
+    def fit(
+        cls,
+        features: list[Feature],
+        values: Values,
+        sample: np.ndarray,
+        is_whole: bool,
+        n_jobs: int | None,
+    ) -> Self:
+        cells, limits, worst = Cells(values), [], np.zeros(len(values[0]))
+        training = Training(
+            features, cells, Keys.find(features, cells), is_whole, _distinct(cells, sample), n_jobs
+        )
+        for fit in FITTERS:
+            checks, kept = fit(training), list(training.cells.values)
+            for check in checks:
+                limits.append(training.limit(surprise := check.surprise(training.cells)))
+                if check.is_approximate:
+                    np.maximum(worst, surprise / limits[-1], out=worst)
+                own = kept[check.target]
+                if check.hides and (wrong := surprise > limits[-1]).any():
+                    kept[check.target] = np.where(wrong, np.nan, own)
+            training = replace(training, cells=Cells(kept), checks=[*training.checks, *checks])
+        approximate = [check.is_approximate for check in training.checks]
+        return cls(training.checks, np.array(limits) * np.where(approximate, _caution(worst), 1))
+
+    def worst(self, cells: Cells) -> np.ndarray:
+        """Each row's highest surprise, as a multiple of its limit."""
+        return self.two_worst(cells)[0]
+
+    def two_worst(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        """That, and the highest in any other feature."""
+        first, second = np.zeros((2, len(cells)))
+        for places in self.about.values():
+            own = reduce(
+                np.maximum, (self.checks[i].surprise(cells) / self.limits[i] for i in places)
+            )
+            first, second = np.maximum(first, own), np.maximum(second, np.minimum(first, own))
+        return first, second
+
+    def expected(self, feature: int, cells: Cells) -> np.ndarray:
+        """By the sharpest of the feature's checks that can tell."""
+        values = np.full(len(cells), np.nan)
+        for index in self.about.get(feature, []):
+            if len(open_rows := np.flatnonzero(np.isnan(values))):
+                values[open_rows] = self.checks[index].expected(cells.take(open_rows))
+        return values
+
+    def usual(self, feature: int, row: Row) -> str:
+        """Such as ` (usually 41)`, by the feature's column alone."""
+        cells = Cells(row.values, np.array([row.index]))
+        checks = (self.checks[index] for index in self.about[feature])
+        values = [check.expected(cells)[0] for check in checks if not check.given]
+        return next((f" (usually {row.spell(feature, v)})" for v in values if np.isfinite(v)), "")
+
+    @cached_property
+    def about(self) -> dict[int, list[int]]:
+        """The places of each feature's checks, the sharpest first."""
+        places: dict[int, list[int]] = {}
+        for index, check in sorted(enumerate(self.checks), key=lambda pair: pair[1].vagueness):
+            places.setdefault(check.target, []).append(index)
+        return places
+
+    @cached_property
+    def involving(self) -> dict[int, list[int]]:
+        """The places of the checks that each feature is the target of, or is given to."""
+        places: dict[int, list[int]] = {}
+        for index, check in enumerate(self.checks):
+            for feature in (check.target, *check.given):
+                places.setdefault(feature, []).append(index)
+        return places
+
+
+def _distinct(cells: Cells, rows: np.ndarray) -> np.ndarray:
+    """Copies of a row would vouch for each other, and make any key look like a good one."""
+    values = [cells[feature][rows] for feature in range(min(len(cells.values), _COMPARED))]
+    numeric = [own for own in values if isinstance(own, np.ndarray)]
+    return rows[distinct_rows(np.column_stack(numeric))[0]] if len(numeric) > _FEW else rows
+
+
+def _caution(worst: np.ndarray) -> float:
+    """The factor on the limits of checks that fit only roughly.
+
+    Where every tenth row nears one, it rises to what their trend leaves to one row in a hundred.
+    """
+    shoulder, tail = np.quantile(worst, [0.7, 0.9])
+    return float(np.clip(tail + 2 * (tail - shoulder), *_CAUTION))

@@ -1,0 +1,68 @@
+"""A number as it is, or in logarithms, where products are sums and skew is gone."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outvote.core.record import Record
+
+_FAR = 1e100  # units at which a plain value is held, so that its square is finite
+_DISTINCT = 12  # a number with fewer values has no skew to speak of
+
+
+@dataclass(frozen=True, eq=False)
+class Form(Record):
+    """Maps values to `(x - centre) / unit`, and in logarithms to the inverse sinh of that."""
+
+    centre: float
+    unit: float
+    is_log: bool
+    step: float  # the finest difference that the values show
+    far: float = _FAR
+
+    @classmethod
+    def candidates(cls, values: np.ndarray, decimals: int) -> list[Self]:
+        """From sorted finite values. The plain one comes first."""
+        n, step = len(values), _step(values, decimals)
+        low, middle, high = values[[n // 10, n // 2, -1 - n // 10]].tolist()
+        forms = [cls(middle, max(high / 2 - low / 2, step), False, step)]
+        positive = values[values.searchsorted(0, "right") :]
+        if values[n // 10] >= 0 and np.count_nonzero(np.diff(positive)) >= _DISTINCT:
+            # So far below every usual value that the inverse sinh is a true logarithm there.
+            unit = max(positive[0], positive[len(positive) // 50] / 100) / 100
+            if values[n // 50] <= 0:  # then a value near zero is as ordinary as zero is
+                unit = positive[len(positive) // 20]
+            forms.append(cls(0.0, float(unit), True, step))
+        return forms
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """NaN for a blank or a word."""
+        with np.errstate(over="ignore"):
+            scaled = np.clip((values / 2 - self.centre / 2) / self.unit * 2, -self.far, self.far)
+        scaled[np.isinf(values)] = np.nan
+        return np.arcsinh(scaled) if self.is_log else scaled
+
+    def invert(self, shaped: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return self.centre + self.unit * (np.sinh(shaped) if self.is_log else shaped)
+
+    def stretch(self, shaped: np.ndarray) -> np.ndarray | float:
+        """How many of the user's units one shaped unit is, at these shaped values."""
+        return self.unit * np.cosh(np.minimum(np.abs(shaped), 300)) if self.is_log else self.unit
+
+
+def _step(values: np.ndarray, decimals: int) -> float:
+    """The usual distance between neighbouring values, and never more than a typical value."""
+    starts = np.flatnonzero(np.r_[True, values[1:] > values[:-1], True])
+    distinct, counts, middle = values[starts[:-1]], np.diff(starts), abs(values[len(values) // 2])
+    if 20 * (counts == 1).sum() <= len(values):  # the few that never repeat may be the errors
+        distinct = distinct[counts > 1]
+    finest = max(10.0**-decimals if decimals >= 0 else 0, 1e-12 * middle, 1e-300)
+    if len(distinct) < 2:
+        return float(finest if decimals >= 0 else max(1e-6 * middle, finest))
+    gaps = np.diff(distinct / 2)
+    usual = 2 * float(np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2])
+    if 2 * len(distinct) > len(values):  # they hardly repeat, so their gaps show only the density
+        return float(min(usual, max(finest, 1e-3 * usual)))
+    return float(min(usual, middle or np.inf))

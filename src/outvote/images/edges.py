@@ -1,0 +1,72 @@
+"""Images by the directions of their edges, which shifting or thickening a shape hardly changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outvote.core.record import Record
+from outvote.kernels.jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Edges(Record):
+    """Histograms of oriented gradients (Dalal and Triggs, 2005), pooled softly over a grid."""
+
+    cells: int = 7  # along each side
+    directions: int = 8
+    blur: float = 0.6  # in cells
+
+    def apply(self, images: np.ndarray) -> np.ndarray:
+        """From (image, height, width, channel). Roots keep strong edges from drowning the rest."""
+        down, across = (self._pooling(side) for side in images.shape[1:3])
+        sums = np.zeros(
+            (len(images), len(down), len(across), images.shape[3], max(self.directions, 1))
+        )
+        _pool_gradients(np.require(images, np.float32, ["C", "W"]), down, across, sums)
+        return np.sqrt(sums.reshape(len(images), -1))
+
+    def _pooling(self, side: int) -> np.ndarray:
+        centres = (np.arange(self.cells) + 0.5) * side / self.cells - 0.5
+        return np.exp(
+            -0.5 * ((np.arange(side) - centres[:, None]) * self.cells / side / self.blur) ** 2
+        )
+
+
+@kernel
+def _pool_gradients(
+    images: np.ndarray, down: np.ndarray, across: np.ndarray, sums: np.ndarray
+) -> None:
+    """Outside the picture is black, so that its border shows how bright it is."""
+    count, height, width, channels = images.shape
+    directions = sums.shape[4]
+    line = np.empty((len(across), channels, directions))
+    for index in range(count):
+        image = images[index]
+        for y in range(height):
+            line[:] = 0
+            for x in range(width):
+                for c in range(channels):
+                    dy = (image[y + 1, x, c] if y + 1 < height else 0) - (
+                        image[y - 1, x, c] if y else 0
+                    )
+                    dx = (image[y, x + 1, c] if x + 1 < width else 0) - (
+                        image[y, x - 1, c] if x else 0
+                    )
+                    if dx or dy:
+                        place, length = (
+                            (np.arctan2(dy, dx) / (2 * np.pi) + 1) * directions,
+                            np.hypot(dx, dy),
+                        )
+                        first, part = int(place), place - int(place)
+                        for cell in range(len(across)):
+                            line[cell, c, first % directions] += (
+                                across[cell, x] * length * (1 - part)
+                            )
+                            line[cell, c, (first + 1) % directions] += (
+                                across[cell, x] * length * part
+                            )
+            flat = line.ravel()
+            for cell in range(len(down)):
+                own = sums[index, cell].ravel()
+                for place in range(len(flat)):
+                    own[place] += down[cell, y] * flat[place]
