@@ -59,6 +59,57 @@ def test_one_column_settles_the_decimal_mark_for_another():
         find_decimal([grouped], None)
 
 
+@pytest.mark.parametrize(
+    ("columns", "mark"),
+    [
+        ([["1.250", "0.125"]], "."),
+        ([["1.250", "1.250.000"]], ","),
+        ([["1.250", "2,5"], ["1.1", "1.2", "1.3"]], ","),  # version numbers do not outvote it
+        ([["1.250"] * 9000, ["7"] * 8998 + ["7,5", "7"]], ","),
+        ([["1,250", "980"]], "."),
+        ([["1.250", "2.375"]], None),
+        ([["1.583 kg", "980 kg"]], None),
+        ([["1.250"], ["0,5"], ["1.1", "1.2"]], None),
+    ],
+)
+def test_a_point_before_three_digits_is_settled_or_asked_about(columns, mark):
+    columns = [pl.Series(cells) for cells in columns]
+    if mark:
+        assert find_decimal(columns, None) == mark
+    else:
+        with pytest.raises(ValueError, match="--decimal"):
+            find_decimal(columns, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("3. März 2025", "2025-03-03"),
+        ("Montag, 3. Mrz. 2025", "2025-03-03"),
+        ("1er août 2025", "2025-08-01"),
+        ("mardi 4 févr. 2025", "2025-02-04"),
+        ("5 juil. 2025", "2025-07-05"),
+        ("5 juin 2025", "2025-06-05"),
+        ("7 de enero de 2025", "2025-01-07"),
+        ("07-dic-25", "2025-12-07"),
+        ("9 maggio 2025", "2025-05-09"),
+        ("quinta-feira, 9 de outubro de 2025", "2025-10-09"),
+        ("2 mei 2025", "2025-05-02"),
+        ("2 września 2025", "2025-09-02"),
+        ("Sept. 2, 2025", "2025-09-02"),
+        ("Dezember 2025", "2025-12-01"),
+        ("3. Mai 2025 um 14:30 Uhr", "2025-05-03T14:30"),
+    ],
+)
+def test_month_names_in_european_languages(text, day):
+    assert parse_times(pl.Series([text]), "mdy") == np.datetime64(day, "s").astype(float)
+
+
+def test_other_words_make_no_date():
+    cells = pl.Series(["5 jui 2025", "3 boxes 2025", "paid 3 May 2025", "mai", "de"])
+    assert_array_equal(parse_times(cells, "dmy"), STRAY)
+
+
 SPELLINGS = [
     "%Y-%m-%d %H:%M:%S",
     "%Y-%m-%dT%H:%M:%S.000Z",

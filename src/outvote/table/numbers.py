@@ -1,7 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currencies, percents and brackets."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,9 @@ from outvote.table.text import tidy
 Decimal = Literal[".", ","]
 STRAY = np.inf  # stands for a cell that is neither a number nor blank
 
+_EXAMINED = 2000
 _DECORATION = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
-_ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times more or less, by the decimal mark
+ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times more or less, by the decimal mark
 
 
 def _pattern(decimal: Decimal) -> str:
@@ -84,31 +85,54 @@ def find_unit(column: pl.Series) -> str:
     return str(commonest) if 2 * (units == commonest).sum() > len(cells) else ""
 
 
-def find_decimal(columns: Iterable[pl.Series], otherwise: Decimal | None) -> Decimal:
-    """The decimal mark that the text columns agree on, judged by cells that allow only one."""
-    votes, doubtful = {".": 0, ",": 0}, []
-    for column in columns:
-        if column.dtype != pl.String or not column.str.contains("[.,]").any():
-            continue
-        plain = column.cast(pl.Float64, strict=False).is_not_null()
-        if (sure := plain & column.str.contains(r"\.(\d{1,2}|\d{4,})$")).any():
-            votes["."] += int(sure.sum())
-            if plain.sum() == column.count():
-                continue
-        text = _bare(column, find_unit(column)).drop_nulls()
-        point, comma = (text.str.contains(_pattern(mark)) for mark in (".", ","))
-        if 2 * (point | comma).sum() > len(text):
-            votes["."] += int((point & ~comma).sum()) - int(sure.sum())
-            votes[","] += int((comma & ~point).sum())
-            doubtful.append(text)
-    if votes["."] != votes[","]:
-        return "." if votes["."] > votes[","] else ","
-    for text in doubtful if otherwise is None else []:
-        # 1.250 beside 980: a writer of decimals would have dropped the zero, or added three.
-        grouped = text.filter(text.str.contains(_ONE_GROUP) & text.str.contains(r"\..*0$"))
-        if len(grouped) and text.str.contains(r"^[-+]?\d{2,3}$").any():
-            raise ValueError(
-                f"column {text.name!r} has {grouped[0]!r}, where the point may mark decimals or "
-                "thousands; give the decimal mark (--decimal , or --decimal .)"
-            )
-    return otherwise or "."
+def find_decimal(
+    columns: Iterable[pl.Series], otherwise: Decimal | None, doubted: str = "."
+) -> Decimal:
+    """The decimal mark, judged by the cells that allow only one.
+
+    It matters only for a cell such as 1.250, so the columns that have one are heard first; then
+    each column has a vote. A cell with a `doubted` mark that is still open takes `otherwise`, or
+    is an error.
+    """
+    texts = [column for column in columns if column.dtype == pl.String]
+    heard = [_Evidence.of(examined(column)) for column in texts]
+    if not any(each.lead for each in heard):
+        pairs = zip(texts, heard, strict=True)
+        heard = [_Evidence.of(text) if len(text) >= _EXAMINED else own for text, own in pairs]
+    if lead := sum(each.lead for each in heard if each.doubtful):
+        return "." if lead > 0 else ","
+    lead = sum(np.sign(each.lead) for each in heard)
+    doubts = [each for each in heard if set(each.doubtful) & set(doubted)]
+    if doubts and not lead and otherwise is None:
+        name, cell = doubts[0].column, doubts[0].doubtful
+        raise ValueError(
+            f"column {name!r} has {cell!r}, where the {'point' if '.' in cell else 'comma'} may "
+            "mark decimals or thousands; give the decimal mark (--decimal , or --decimal .)"
+        )
+    return "." if lead > 0 else "," if lead < 0 else otherwise or "."
+
+
+class _Evidence(NamedTuple):
+    column: str
+    lead: int = 0  # the cells that allow only a decimal point, less those that allow only a comma
+    doubtful: str = ""  # a cell that allows both
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "_Evidence":
+        if not column.str.contains("[.,]").any():
+            return cls(column.name)
+        if column.cast(pl.Float64, strict=False).count() == column.count():  # the quick, usual case
+            text, both = column, column.str.contains(ONE_GROUP)
+            lead = (column.str.contains(".", literal=True) & ~both).sum()
+        else:
+            text = _bare(column, find_unit(column)).drop_nulls()
+            point, comma = (text.str.contains(_pattern(mark)) for mark in (".", ","))
+            if 2 * (point | comma).sum() <= len(text):
+                return cls(column.name)
+            lead, both = int(point.sum()) - int(comma.sum()), text.str.contains(ONE_GROUP)
+        return cls(column.name, int(lead), str(text.filter(both).first() or ""))
+
+
+def examined(column: pl.Series) -> pl.Series:
+    """Enough of the cells, as a rule, to tell how a column is spelt."""
+    return column if len(column) < _EXAMINED else column.gather_every(1 + len(column) // _EXAMINED)

@@ -8,10 +8,8 @@ import polars as pl
 
 from outvote.core.record import Record
 from outvote.core.validation import check_choice
-from outvote.table.numbers import Decimal, find_decimal
+from outvote.table.numbers import Decimal, examined, find_decimal
 from outvote.table.times import DateOrder, find_date_order
-
-_EXAMINED = 2000  # rows that decide
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,13 @@ class Spelling(Record):
         """With what these columns show. Where they read both ways, `otherwise` or an error."""
         decimal, order = (otherwise.decimal, otherwise.date_order) if otherwise else (None, None)
         return type(self)(
-            self.decimal or find_decimal(map(_examined, numbers), decimal),
-            self.date_order or find_date_order(map(_examined, dates), order),
+            self.decimal or find_decimal(numbers, decimal),
+            self.date_order or _date_order(list(dates), order),
         )
 
 
-def _examined(column: pl.Series) -> pl.Series:
-    return column if len(column) < _EXAMINED else column.gather_every(1 + len(column) // _EXAMINED)
+def _date_order(columns: list[pl.Series], otherwise: DateOrder | None) -> DateOrder | None:
+    try:
+        return find_date_order(map(examined, columns), otherwise)
+    except ValueError:  # before the user is asked, every row is
+        return find_date_order(columns, otherwise)

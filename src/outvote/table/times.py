@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from outvote.table.months import MONTHS, WEEKDAY
 from outvote.table.numbers import STRAY, parse_numbers
 from outvote.table.text import as_text, tidy
 
@@ -14,9 +15,9 @@ DAY = 86400
 
 _CLOCK = (
     r"(?:^|[t\s,]+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?\s*"
-    r"(?<half>[ap])?\.?(?:m\.?)?\s*(?:z|utc|gmt|[a-z]{1,3}t|[-+]\d\d(?::?\d\d)?)?$"
+    r"(?<half>[ap])?\.?(?:m\.?)?\s*(?:uhr|(?<zone>z|utc|gmt|[a-z]{1,3}t|[-+]\d\d(?::?\d\d)?))?$"
 )
-_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
+_FILLERS = rf"^(?:{WEEKDAY})\.?,?\s|\s(?:of|del?)\s|\s(?:at|um|om|as?|a las?|alle|kl\.?|r\.)$"
 _SPELLINGS = {
     "%Y %m %d": r"^\d{4} ",
     "%d %B %Y": r" \d{4}$",
@@ -63,25 +64,40 @@ def _from_text(column: pl.Series, order: DateOrder) -> np.ndarray:
     hour, minute, second = (clock[part].cast(pl.Float64) for part in ("hour", "minute", "second"))
     afternoon = 12 * (clock["half"] == "p").cast(pl.Float64)
     hour = pl.when(clock["half"].is_null()).then(hour).otherwise(hour % 12 + afternoon)
-    words = cell.str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
-    words = words.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ")
     parts = (
         tidy(column)
         .to_frame()
         .select(
-            words=words,
+            words=cell.str.replace(_CLOCK, ""),
             clock=pl.when(hour < 24, minute < 60).then(
                 3600 * hour + 60 * minute + second.fill_null(0)
             ),
             timed=hour.is_not_null(),
         )
     )
-    dates = parts.select(pl.col("words").unique()).with_columns(day=_day(order))
+    dates = parts.select(pl.col("words").unique())
+    dates = dates.with_columns(
+        day=_in_english(dates["words"]).to_frame().select(_day(order))["words"]
+    )
     words, seconds = pl.col("words"), pl.when("timed").then("clock").otherwise(0)
     day = pl.when(words == "").then(0).otherwise("day").cast(pl.Float64)
     result = pl.coalesce(day * DAY + seconds, pl.when(words.is_not_null()).then(STRAY))
     joined = parts.join(dates, on="words", how="left", maintain_order="left")
     return joined.select(result).to_series().to_numpy()
+
+
+def _in_english(dates: pl.Series) -> pl.Series:
+    """Only the day, month and year, with spaces between them."""
+    words = dates.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.replace_all(_FILLERS, " ")
+    words = words.str.replace(r"(\d)(st|nd|rd|th|er|\.?o)\b", "$1")
+    words = words.str.replace_all(r"[-/.,\s]+", " ").str.strip_chars()
+    before, name, after = words.str.extract_groups("^([^a-z]*)([a-z]+)([^a-z]*)$").struct.unnest()
+    return (before + name.replace(MONTHS) + after).fill_null(words).alias(dates.name)
+
+
+def has_zone(column: pl.Series) -> pl.Series:
+    """Which cells name a time zone, which `parse_times` leaves aside."""
+    return tidy(column).str.extract_groups(_CLOCK).struct["zone"].is_not_null()
 
 
 def _day(order: DateOrder) -> pl.Expr:
