@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WAKE_SECONDS = 0.2  # on Windows, Ctrl-C is not noticed until a wait ends
 _worker = threading.local()  # has `stop` in the pool's threads
 _count_cores = cache(joblib.cpu_count)  # heeds affinity and container quotas
 _most_threads = ContextVar("most_threads", default=sys.maxsize)
@@ -65,9 +66,11 @@ def parallel_map(
     try:
         with serial_blas():
             futures = [pool.submit(copy_context().run, run, item) for item in items]
-            finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
+            pending = set(futures)
+            while pending:
+                finished, pending = wait(pending, _WAKE_SECONDS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
             return [future.result() for future in futures]
     finally:
         stop.set()
