@@ -5,10 +5,14 @@ from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from outvote.core.atomic import Audience, only_for
 from outvote.core.parallel import at_most, serial_blas
+from outvote.core.sparse import canonical, dense, dense_blocks
 from outvote.core.thresholds import share_threshold, tail_threshold
 from outvote.core.validation import check_number
 from outvote.modelfile import container
@@ -30,6 +34,7 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
     """
 
     contamination: Contamination
+    _audience = Audience()  # of its model file
 
     @abstractmethod
     def _fit(self, X: Any) -> np.ndarray | None:
@@ -41,12 +46,20 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
 
     def _prepare(self, X: Any, *, fitting: bool) -> Any:
         """The input as `_fit` and `_score` take it: here, a finite and contiguous float64 table."""
+        if issparse(X) and self._takes_sparse(X):
+            options = {"reset": fitting, "accept_sparse": "csr", "dtype": np.float64}
+            return canonical(validate_data(self, X, **options))
         if fitting or not self._is_plain(X):
+            X = dense(X) if issparse(X) else X
             with np.errstate(over="ignore", invalid="ignore"):  # its test for infinity is a sum
                 X = validate_data(self, X, reset=fitting, dtype=np.float64, order="C")
         return np.require(
             X, requirements=["C", "W"]
         )  # numba would compile anew for read-only arrays
+
+    def _takes_sparse(self, X: Any) -> bool:
+        """Whether `_fit` and `_score` get this sparse matrix as it is, and not as dense rows."""
+        return False
 
     def _is_plain(self, X: Any) -> bool:
         """Whether validation has nothing to say. Asking it costs more than scoring a row."""
@@ -79,6 +92,8 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
         """How odd each row is, on the scale of `outlier_scores_`. Higher is odder."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if issparse(X) and not self._takes_sparse(X):
+            return np.concatenate([self.outlier_score(block) for block in dense_blocks(X)])
         with serial_blas(), at_most(getattr(self, "n_jobs", None)):
             X = self._prepare(X, fitting=False)
             return np.asarray(self._score(X), float)
@@ -102,7 +117,12 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `outvote.load` reads."""
         check_is_fitted(self)
-        container.save(self, path)
+        with only_for(self._audience):
+            container.save(self, path)
+
+    def share_with(self, audience: Audience) -> None:
+        """A model holds training values, so its file is as private as the files it learnt from."""
+        self._audience = audience
 
     @property
     def offset_(self) -> float:
@@ -111,6 +131,11 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "threshold_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _verdicts(self, scores: np.ndarray) -> np.ndarray:
         return np.where(scores > self.threshold_, -1, 1)

@@ -1,16 +1,19 @@
 """Isolation forest: Liu, Ting and Zhou, ICDM 2008."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from outvote.core.base import BaseDetector, Contamination
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import map_rows, parallel_map, rows_per_task
 from outvote.core.record import Record
 from outvote.core.seeds import Seed, draw_samples, generator
+from outvote.core.sparse import dense, dense_blocks, is_worth_keeping
 from outvote.core.validation import check_array, check_count, check_indices
 from outvote.kernels.jit import helper, kernel
 
@@ -46,13 +49,18 @@ class IsolationForest(BaseDetector):
 
     def _fit(self, X: np.ndarray) -> None:
         trees = check_count("n_estimators", self.n_estimators)
-        rows = min(check_count("max_samples", self.max_samples), len(X))
+        rows = min(check_count("max_samples", self.max_samples), X.shape[0])
         refuse_excess("The forest", "lower n_estimators or max_samples", size=48 * trees * rows)
         self.forest_ = Forest.grow(X, trees, rows, generator(self.random_state), self.n_jobs)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         size = rows_per_task(2000 * len(self.forest_.paths))
-        return 2 ** -map_rows(self.forest_.relative_paths, X, size, self.n_jobs)
+        forest, blocks = self.forest_.narrowed(X) if issparse(X) else (self.forest_, [X])
+        paths = [map_rows(forest.relative_paths, block, size, self.n_jobs) for block in blocks]
+        return 2 ** -np.concatenate(paths)
+
+    def _takes_sparse(self, X: Any) -> bool:
+        return hasattr(self, "forest_") or is_worth_keeping(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +91,11 @@ class Forest(Record):
         leaves = 2 ** math.ceil(math.log2(rows))
         columns = np.zeros((trees, leaves), np.uint32)
         thresholds, sizes = np.full((trees, leaves), np.inf), np.zeros((trees, 2 * leaves), int)
-        samples, step = draw_samples(rng, len(X), trees, rows), max(1, _ROWS_PER_TASK // rows)
+        samples, step = draw_samples(rng, X.shape[0], trees, rows), max(1, _ROWS_PER_TASK // rows)
 
         def grow_some(job: tuple[int, np.random.Generator]) -> None:
             own = [part[job[0] : job[0] + step] for part in (samples, columns, thresholds, sizes)]
-            _grow_trees(X, job[1], *own)
+            (_grow_sparse_trees if issparse(X) else _grow_trees)(X, job[1], *own)
 
         firsts = range(0, trees, step)
         parallel_map(grow_some, zip(firsts, rng.spawn(len(firsts)), strict=True), n_jobs)
@@ -98,6 +106,12 @@ class Forest(Record):
         average = _average_path(np.arange(rows + 1))
         paths = (depths + average[sizes[:, leaves:]]) / average[rows] if rows > 1 else depths + 1
         return cls(columns, thresholds, np.ascontiguousarray(paths), X.shape[1])
+
+    def narrowed(self, X: Any) -> tuple[Self, Iterator[np.ndarray]]:
+        """The same forest on only the columns that it cuts, and those of a sparse X, made dense."""
+        used, places = np.unique(self.columns, return_inverse=True)
+        columns = places.reshape(self.columns.shape).astype(np.uint32)
+        return replace(self, columns=columns, width=len(used)), dense_blocks(X[:, used])
 
     def relative_paths(self, X: np.ndarray) -> np.ndarray:
         check_array("X", X, np.float64, None, self.width)
@@ -111,6 +125,18 @@ def _average_path(sizes: np.ndarray) -> np.ndarray:
     m = np.maximum(sizes, 2)
     estimate = 2 * (np.log(m - 1) + np.euler_gamma) - 2 * (m - 1) / m
     return np.where(sizes > 2, estimate, sizes == 2)
+
+
+def _grow_sparse_trees(
+    X: Any, rng: np.random.Generator, samples: np.ndarray, columns: np.ndarray, *others: np.ndarray
+) -> None:
+    """Each tree grows on the columns that its own rows fill."""
+    for tree, sample in enumerate(samples):
+        rows, own = X[sample], slice(tree, tree + 1)
+        filled = np.union1d(rows.indices, [0])
+        places = np.arange(len(sample), dtype=samples.dtype)[None]
+        _grow_trees(dense(rows[:, filled]), rng, places, columns[own], *(a[own] for a in others))
+        columns[tree] = filled[columns[tree]]
 
 
 @kernel

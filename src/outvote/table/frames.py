@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
+from outvote.core.sparse import dense
+from outvote.table.arrow import allow_fixed_offsets, with_plain_types
 from outvote.table.names import default_names
 
 
@@ -29,7 +32,9 @@ def with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
 def to_array_or_frame(X: Any) -> np.ndarray | pl.DataFrame:
     """An array of float64 if X is an array that holds only numbers, and otherwise a frame."""
     if is_frame(X):
-        return with_plain_names(_convert(X))
+        return with_plain_types(with_plain_names(_convert(X)))
+    if issparse(X):
+        X = dense(X)
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return X
     cells = check_array(
@@ -51,6 +56,7 @@ def _convert(X: Any) -> pl.DataFrame:
     if isinstance(X, pl.DataFrame):
         return X
     if not hasattr(X, "iloc"):
+        allow_fixed_offsets()
         return pl.DataFrame(X)
     if X.ndim == 1:
         X = X.to_frame()
@@ -62,8 +68,11 @@ def _convert(X: Any) -> pl.DataFrame:
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
     """polars' own conversion needs pyarrow, and refuses a column of numbers with a word in it."""
-    if getattr(column.dtype, "tz", None) is not None:
-        column = column.dt.tz_localize(None)
+    if (zone := getattr(column.dtype, "tz", None)) is not None:
+        if key := "UTC" if str(zone) == "UTC" else getattr(zone, "key", None):
+            moments = _from_pandas(name, column.dt.tz_convert(None))
+            return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(key)
+        column = column.astype(object)  # polars has no fixed offsets, so these become text
     kind = column.dtype.kind
     if kind in "mM":
         unit = "datetime64[us]" if kind == "M" else "timedelta64[us]"

@@ -1,8 +1,9 @@
 """Exact nearest neighbours among a table's distinct rows."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,22 +25,53 @@ class Neighbours(NamedTuple):
     indices: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class NeighbourIndex(Record):
+class Index(Record, ABC):
     """Distinct rows with their counts, so that duplicates cost nothing."""
+
+    rows: Any
+    counts: np.ndarray
+    tolerance: float  # a query this near to a row is taken for that row
+    tie_room: int  # how many rows tied with the k-th are returned beyond it
+
+    def __post_init__(self) -> None:
+        check_array("counts", self.counts, np.int64, None)
+        check_count("counts", self.counts.min())
+        check_number("tolerance", self.tolerance)
+        check_count("tie_room", self.tie_room, 0)
+
+    @property
+    @abstractmethod
+    def unit(self) -> float:
+        """A power of two near the typical distance. In its multiples, squares stay in range."""
+
+    @abstractmethod
+    def _search(self, X: Any, k: int, n_jobs: int | None) -> Neighbours: ...
+
+    def query(self, X: Any, k: int, n_jobs: int | None) -> Neighbours:
+        """The k nearest distinct rows to each row of X, an exact match included."""
+        found = self._search(X, k, n_jobs)
+        nearest = found.distances[:, 0]
+        if len(near := np.flatnonzero((nearest > 0) & (nearest <= self.tolerance / self.unit))):
+            # Searching from the row itself also restores the ties among its neighbours.
+            exact = self._search(self.rows[found.indices[near, 0]], k, n_jobs)
+            found.distances[near], found.indices[near] = exact
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourIndex(Index):
+    """Dense rows, in a tree."""
 
     rows: np.ndarray
     counts: np.ndarray
-    tolerance: float = 0.0  # a query this near to a row is taken for that row
-    tie_room: int = 20  # how many rows tied with the k-th are returned beyond it
+    tolerance: float = 0.0
+    tie_room: int = 20
 
     def __post_init__(self) -> None:
-        check_array("rows", self.rows, np.float64, None, None)
-        check_array("counts", self.counts, np.int64, len(self.rows))
-        check_number("tolerance", self.tolerance)
-        check_count("tie_room", self.tie_room, 0)
-        if not np.isfinite(self.rows).all() or self.counts.min() < 1:
-            raise ValueError("an index needs finite rows and positive counts")
+        super().__post_init__()
+        check_array("rows", self.rows, np.float64, len(self.counts), None)
+        if not np.isfinite(self.rows).all():
+            raise ValueError("an index needs finite rows")
 
     @classmethod
     def build(cls, X: np.ndarray, tolerance: float = 0.0) -> tuple[Self, np.ndarray]:
@@ -49,18 +81,7 @@ class NeighbourIndex(Record):
 
     @property
     def unit(self) -> float:
-        """A power of two near the typical distance. In its multiples, squares stay in range."""
         return float(self._frame.spread[0])
-
-    def query(self, X: np.ndarray, k: int, n_jobs: int | None) -> Neighbours:
-        """The k nearest distinct rows to each row of X, an exact match included."""
-        found = self._search(X, k, n_jobs)
-        nearest = found.distances[:, 0]
-        if len(near := np.flatnonzero((nearest > 0) & (nearest <= self.tolerance / self.unit))):
-            # Searching from the row itself also restores the ties among its neighbours.
-            exact = self._search(self.rows[found.indices[near, 0]], k, n_jobs)
-            found.distances[near], found.indices[near] = exact
-        return found
 
     def _search(self, X: np.ndarray, k: int, n_jobs: int | None) -> Neighbours:
         (n, width), k = self.rows.shape, min(check_count("k", k), len(self.rows))

@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from outvote.core.base import BaseDetector, Contamination
+from outvote.core.base import Contamination
 from outvote.core.validation import check_choice, check_count
-from outvote.detectors.neighbours.index import NeighbourIndex
+from outvote.detectors.neighbours.base import NeighbourDetector
 
 
-class KNN(BaseDetector):
+class KNN(NeighbourDetector):
     """How far a row is from its nearest training rows. One exact match is skipped.
 
     Parameters
@@ -40,8 +40,10 @@ class KNN(BaseDetector):
 
     def _fit(self, X: np.ndarray) -> np.ndarray:
         check_choice("method", self.method, ("largest", "mean", "sum"))
-        self.n_neighbors_ = min(check_count("n_neighbors", self.n_neighbors), max(len(X) - 1, 1))
-        self.index_, inverse = NeighbourIndex.build(X, self.tolerance)
+        self.n_neighbors_ = min(
+            check_count("n_neighbors", self.n_neighbors), max(X.shape[0] - 1, 1)
+        )
+        inverse = self._build_index(X)
         return self._score(self.index_.rows)[inverse]
 
     def _score(self, X: np.ndarray) -> np.ndarray:

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from outvote.core.base import BaseDetector, Contamination
+from outvote.core.base import Contamination
 from outvote.core.parallel import map_rows
 from outvote.core.validation import check_array, check_count, check_each
-from outvote.detectors.neighbours.index import NeighbourIndex, Neighbours
+from outvote.detectors.neighbours.base import NeighbourDetector
+from outvote.detectors.neighbours.index import Neighbours
 from outvote.kernels.jit import kernel
 
 _ROWS_PER_TASK = 8192
 
 
-class LOF(BaseDetector):
+class LOF(NeighbourDetector):
     """How much sparser a row's surroundings are than its neighbours'. Inliers score near 1.
 
     Rows tied with the k-th neighbour count as neighbours too, and one exact match is skipped.
@@ -44,8 +45,8 @@ class LOF(BaseDetector):
 
     def _fit(self, X: np.ndarray) -> np.ndarray:
         sizes = check_each("n_neighbors", self.n_neighbors, check_count)
-        self.n_neighbors_ = np.unique(np.minimum(sizes, max(len(X) - 1, 1)))
-        self.index_, inverse = NeighbourIndex.build(X, self.tolerance)
+        self.n_neighbors_ = np.unique(np.minimum(sizes, max(X.shape[0] - 1, 1)))
+        inverse = self._build_index(X)
         near, radii = self._neighbourhoods(self.index_.rows)
         self.radii_ = radii
         reach = self._means(near, radii, self.radii_, at_least_distance=True)
@@ -62,7 +63,7 @@ class LOF(BaseDetector):
         check_array("n_neighbors_", self.n_neighbors_, np.int64, None)
         check_count("n_neighbors_", self.n_neighbors_.min())
         near = self.index_.query(X, int(self.n_neighbors_.max()) + 1, self.n_jobs)
-        radii = np.empty((len(X), len(self.n_neighbors_)))
+        radii = np.empty((X.shape[0], len(self.n_neighbors_)))
         _k_distances(*near, self.index_.counts, self.n_neighbors_, radii)
         return near, radii
 
@@ -73,7 +74,7 @@ class LOF(BaseDetector):
     def _means(
         self, near: Neighbours, radii: np.ndarray, values: np.ndarray, *, at_least_distance: bool
     ) -> np.ndarray:
-        check_array("values", values, np.float64, len(self.index_.rows), radii.shape[1])
+        check_array("values", values, np.float64, len(self.index_.counts), radii.shape[1])
 
         def run(rows: np.ndarray) -> np.ndarray:
             part, means = slice(rows[0], rows[-1] + 1), np.zeros((len(rows), radii.shape[1]))
