@@ -20,7 +20,8 @@ from common import blobs, command, header, outvote_command, row, seconds
 import outvote
 from outvote.default.methods import METHODS
 from outvote.io.opening import open_source
-from outvote.io.writers import CsvStyle, write_table
+from outvote.io.style import Style
+from outvote.io.writers import write_table
 from outvote.scores import COMBINERS, NORMALISERS
 
 SHAPES = {
@@ -43,7 +44,7 @@ def table(shape):
 @cache
 def file(shape, suffix):
     path = FOLDER / f"{shape[0]}x{shape[1]}{suffix}"
-    write_table(path, [pl.DataFrame(table(shape))], CsvStyle())
+    write_table(path, [pl.DataFrame(table(shape))], Style())
     return path
 
 
@@ -75,7 +76,7 @@ def reading(suffix, shape):
 
 
 def writing(suffix, shape):
-    return partial(write_table, FOLDER / f"out{suffix}", [pl.DataFrame(table(shape))], CsvStyle())
+    return partial(write_table, FOLDER / f"out{suffix}", [pl.DataFrame(table(shape))], Style())
 
 
 def reporting(shape):

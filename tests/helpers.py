@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import outvote
+from outvote.io.opening import open_source
+from outvote.io.settings import ReadOptions
 
 ROOT = Path(__file__).parent.parent
 ORACLES = ROOT / "tests/oracles"
@@ -76,6 +78,17 @@ def rings(count, odd):
         ring, cross = np.hypot(u, v) - rng.uniform(6, 8), np.minimum(abs(u), abs(v))
         images.append(255 * np.exp(-((ring if index < count - odd else cross) ** 2) / 3))
     return np.array(images).astype(np.uint8)
+
+
+def read(source, **options):
+    """A source's cells and notes."""
+    opened = open_source(source, ReadOptions(**options))
+    return opened.sample(0, None).cells.data, opened.notes
+
+
+def read_text(folder, content, name="table.csv"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read(folder / name)
 
 
 def run_python(code, *arguments, **options):

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import outvote
+from outvote.cli import main as commands
 from outvote.cli.demo import orders
 from outvote.default.methods import METHODS, build_method
 from outvote.io import pictures
@@ -149,6 +151,22 @@ def test_a_mistake_gets_one_line_and_changes_nothing(cli, table, words, message)
     assert "\n" not in error
     assert [path.name for path in Path().iterdir()] == [table]
     assert Path(table).read_text() == TABLE.write_csv()
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_numbers_that_read_both_ways_are_asked_about(cli, mark):
+    Path("a.csv").write_text(
+        "shop;sold\n" + "".join(f"x;{n % 5 + 1}{mark}250\n" for n in range(30))
+    )
+    assert f"column 'sold' has '1{mark}250'" in cli("scan", "a.csv").error
+    assert cli("scan", "a.csv", "--decimal", mark).error is None
+
+
+def test_a_glob_is_not_expanded_for_windows(cli, monkeypatch):
+    given = {}
+    monkeypatch.setattr(commands, "app", lambda **options: sys.exit(given.update(options)))
+    cli("scan", "*.csv")
+    assert given["windows_expand_args"] is False
 
 
 def test_cells_cannot_drive_the_terminal(cli):

@@ -1,33 +1,32 @@
 import bz2
 import gzip
 import lzma
+import sys
 import zipfile
 
 import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from helpers import read, read_text
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from xopen import xopen
 
 from outvote import Detector
 from outvote.cli.demo import orders
 from outvote.io import streams, tables
 from outvote.io.opening import open_source
-from outvote.io.settings import ReadOptions
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 TABLE = orders(300, "2026-03", 0).with_columns(pl.col("department").replace("garden", "café"))
 CSV = TABLE.write_csv()
 GERMAN = TABLE.write_csv(separator=";", decimal_comma=True)
-
-
-def read(path, **options):
-    opened = open_source(path, ReadOptions(**options))
-    return opened.sample(0, None).cells.data, opened.notes
-
-
-def read_text(tmp_path, content, name="table.csv"):
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read(tmp_path / name)
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +57,9 @@ VARIANTS = {
     "short rows.csv": CSV.replace(",\n", "\n"),
     "units.csv": CSV.replace("\n", "\n,,,pieces,EUR,EUR,kg,,,,years\n", 1),
     "total.csv": CSV + f"Total,,,{TABLE['quantity'].sum()},,,,,,,\n",
+    "source.csv": CSV + "\nSource: head office, March\nNot for publication\n",
+    "total and notes.csv": CSV + f"Total,,,{TABLE['quantity'].sum()}\n* in euros\n",
+    "bare unicode.csv": CSV.encode("utf-16-le"),
     "python.jsonl": TABLE.write_ndjson().replace("null", "NaN"),
     "na.csv": TABLE.write_csv(null_value="N/A"),
     "upper.csv": CSV.upper(),
@@ -114,12 +116,118 @@ def test_the_largest_sheet_is_found_by_its_cells_not_by_its_stated_size(tmp_path
         ("a,b\nBP,1\nEni,2\nTotal,9\n", ["a", "b"], [("BP", "1"), ("Eni", "2"), ("Total", "9")]),
         ("price\n1,5\n2\n", ["price"], [("1,5",), ("2",)]),
         ("a b\n1  2\n 3 4\n", ["a", "b"], [("1", "2"), ("3", "4")]),
+        ("n1,$5.10\nn2,$6.25\n", ["x0", "x1"], [("n1", "$5.10"), ("n2", "$6.25")]),
+        ("x,2026-01-01\ny,2026-01-05\n", ["x0", "x1"], [("x", "2026-01-01"), ("y", "2026-01-05")]),
+        ("A-1,5 kg\nA-2,7 kg\n", ["x0", "x1"], [("A-1", "5 kg"), ("A-2", "7 kg")]),
+        ("2001,7.5\n2002,8\n", ["x0", "x1"], [("2001", "7.5"), ("2002", "8")]),
+        ("x,2000\nx,31\n", ["x0", "x1"], [("x", "2000"), ("x", "31")]),
+        ("7,,\n8,9,1\n", ["x0", "x1", "x2"], [("7", None, None), ("8", "9", "1")]),
+        ("land,2010,2000\nx,3,4\n", ["land", "2010", "2000"], [("x", "3", "4")]),
+        ("land,2020\nx,3\n", ["land", "2020"], [("x", "3")]),
+        ("land,2026-01-01\nx,3\n", ["land", "2026-01-01"], [("x", "3")]),
+        ("1,2,3\n4,5,6\n", ["x0", "x1", "x2"], [("1", "2", "3"), ("4", "5", "6")]),
+        ("1,2\n1,5\n4,2\n", ["x0", "x1"], [("1", "2"), ("1", "5"), ("4", "2")]),
+        ("0,1,2,3\n0,1,2,0\n1,1,0,3\n", [*"0123"], [(*"0120",), (*"1103",)]),
+        ("400,402,404\n1,5,2\n", ["400", "402", "404"], [("1", "5", "2")]),
+        (",value\n0,5\n1,7\n", ["unnamed_1", "value"], [("0", "5"), ("1", "7")]),
+        (",0\n0,5.5\n1,7\n", ["unnamed_1", "0"], [("0", "5.5"), ("1", "7")]),
+        ('a,b\r\n"x\r\ny\rz", 1\r\n', ["a", "b"], [("x\r\ny\rz", " 1")]),
+        ('a,b\n"x, ""y""", z\n', ["a", "b"], [('x, "y"', " z")]),
+        ("a,b\nx^,1\n'=2,3\n", ["a", "b"], [("x^", "1"), ("'=2", "3")]),
+        ("a,b\nx,1\nNew York City,\n", ["a", "b"], [("x", "1"), ("New York City", None)]),
+        ("a,b\nx,1\nNote: late,2\n", ["a", "b"], [("x", "1"), ("Note: late", "2")]),
+        ("a,b\nx,1\n\ny,\n", ["a", "b"], [("x", "1"), ("y", None)]),
+        ("a,b\nx,1\n\nSource: A, B, C\n(1 row)\n", ["a", "b"], [("x", "1")]),
         ("^a.*$,*\n1,2\n", ["^a.*$ ", "* "], [("1", "2")]),
     ],
 )
 def test_layouts(tmp_path, content, columns, rows):
     frame, _ = read_text(tmp_path, content)
     assert (frame.columns, frame.rows()) == (columns, rows)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        'x,"($91,200.00)","($95,000.00)"',
+        "x,tbc,tbc",
+        ",tbc,tbc",
+        "x,<0.01,<0.01",
+        "x,m,m",
+        ",(a),?",
+    ],
+)
+@pytest.mark.parametrize("header", ["shop,a,b", ",a,b"])
+def test_an_odd_first_row_is_a_row(tmp_path, header, first):
+    frame, notes = read_text(tmp_path, f"{header}\n{first}\n" + "x,1.5,2\ny,3,4.5\n" * 5)
+    assert (len(frame), frame.columns[1:], notes) == (11, ["a", "b"], [])
+
+
+@given(
+    st.integers(0, 2**32),
+    st.lists(
+        st.sampled_from(["{:.2f}", "${:,.2f}", "n{:.0f}x", "{:.1f} kg"]), min_size=1, max_size=4
+    ),
+    st.booleans(),
+)
+def test_a_table_keeps_all_its_rows_with_a_header_or_without(
+    tmp_path_factory, seed, spellings, named
+):
+    values = np.random.default_rng(seed).normal(5000, 2000, (20, len(spellings)))
+    table = pl.DataFrame(
+        {
+            f"col {'abcd'[i]}": [*map(own.format, abs(values[:, i]))]
+            for i, own in enumerate(spellings)
+        }
+    )
+    text = table.write_csv(include_header=named)
+    assert read_text(tmp_path_factory.getbasetemp(), text)[0].rows() == table.rows()
+
+
+def test_a_total_and_a_note_are_found_below_many_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "_BLOCK", 200)
+    frame, notes = read_text(tmp_path, "a,b\n" + "x,2\n" * 509 + "Total,1018\n\nSource: us\n")
+    assert (len(frame), len(notes)) == (509, 3)
+
+
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [("✓", "utf-8"), ("✓", "utf-8-sig"), ("Ã©§", "utf-8"), ("€€€€", "cp1252"), ("✗", "utf-32")],
+)
+@pytest.mark.parametrize("plain_rows", [0, 50])
+def test_text_is_decoded_as_it_was_encoded(tmp_path, monkeypatch, cell, encoding, plain_rows):
+    monkeypatch.setattr(streams, "_BLOCK", 64)
+    text = "a,b\n" + "x,1\n" * plain_rows + f"{cell},2\n" * 40
+    assert read_text(tmp_path, text.encode(encoding))[0].row(-1, named=True) == {
+        "a": cell,
+        "b": "2",
+    }
+
+
+@pytest.mark.parametrize("ending", streams.COMPRESSIONS)
+@pytest.mark.parametrize("place", [0.002, 0.3, 0.9, "cut"])
+def test_a_damaged_archive_is_called_damaged(tmp_path, ending, place):
+    path = tmp_path / f"a.csv{ending}"
+    if ending == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("a.csv", CSV)
+    elif ending == ".zst":  # with a checksum, as the zstd command writes it
+        path.write_bytes(
+            zstd.compress(CSV.encode(), options={zstd.CompressionParameter.checksum_flag: 1})
+        )
+    else:
+        with xopen(path, "wb", threads=0) as file:
+            file.write(CSV.encode())
+    assert len(read(path)[0]) == len(TABLE)
+    packed = bytearray(path.read_bytes())
+    if place == "cut":
+        del packed[-200:]
+    else:
+        start = int(place * len(packed))
+        packed[start : start + 40] = b"\xff" * 40
+    path.write_bytes(packed)
+    with pytest.raises(ValueError, match=f"a.csv{ending}: the archive is damaged"):
+        read(path)
 
 
 def test_excel_keeps_error_cells_and_words(tmp_path):
@@ -163,6 +271,7 @@ def test_a_quoted_cell_may_span_two_blocks(tmp_path, monkeypatch):
         ),
         ("a.parquet", "junk", "[Pp]arquet"),
         ("a.xlsx", "junk", "not a readable workbook"),
+        ("a.npy", b"\x93NUMPY\1\0\4\0{'a\n", "header"),
         ("a.npz", "junk", "not a NumPy file"),
         ("a.jsonl", '{"a": 1}\n{"a": ', "line 2 is not JSON"),
     ],

@@ -10,25 +10,51 @@ import pytest
 from helpers import run_python
 
 from outvote.core.atomic import replacing
-from outvote.io.writers import CsvStyle, check_outputs, write_table
+from outvote.io.style import Style
+from outvote.io.writers import check_outputs, write_table
 
-FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1", "-1+1", "{=1}"]
-HARMLESS = ["007", "-5", "-1,5", "+3e-2", "-$4.00", "-", "a=b", " padded "]
+FORMULAS = [
+    "=1+1",
+    "+A1",
+    "-A1",
+    "@SUM(1)",
+    " =1",
+    "\t=1",
+    "-1+1",
+    "-1+A1",
+    "-2|x!A0",
+    "+1*sum(2)",
+    "{=1}",
+]
+HARMLESS = [
+    "007",
+    "-5",
+    "-1,5",
+    "+3e-2",
+    "-$4.00",
+    "-",
+    "-1.5 °C",
+    "-3 m/s",
+    "-0:30",
+    "+49 170 12",
+    "a=b",
+    " padded ",
+]
 
 
 def test_no_csv_cell_runs_as_a_formula_and_all_others_are_unchanged(tmp_path):
-    write_table(tmp_path / "a.csv", [pl.DataFrame({"=bad": FORMULAS[:-1] + HARMLESS})], CsvStyle())
+    write_table(tmp_path / "a.csv", [pl.DataFrame({"=bad": FORMULAS[:-1] + HARMLESS})], Style())
     cells = [row[0] for row in csv.reader((tmp_path / "a.csv").read_text().splitlines())]
     assert cells == ["'" + each for each in ["=bad", *FORMULAS[:-1]]] + HARMLESS
 
 
 def test_excel_holds_no_formula_and_keeps_codes_as_text(tmp_path):
     table = pl.DataFrame(
-        {"=text": FORMULAS, "code": ["007", "1234567890123456789"] * 4, "amount": "1.50"}
+        {"=text": FORMULAS[1:], "code": ["007", "1234567890123456789"] * 5, "amount": "1.50"}
     )
-    write_table(tmp_path / "a.xlsx", [table], CsvStyle())
+    write_table(tmp_path / "a.xlsx", [table], Style(untyped=set(table.columns)))
     assert b"<f" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
-    back = pd.read_excel(tmp_path / "a.xlsx", dtype=object)
+    back = pd.read_excel(tmp_path / "a.xlsx", dtype=object, engine="openpyxl")
     assert back["code"].tolist() == table["code"].to_list()
     assert back["amount"][0] == 1.5
 
@@ -39,7 +65,7 @@ def test_excel_holds_no_formula_and_keeps_codes_as_text(tmp_path):
 )
 def test_parts_are_joined_in_order(tmp_path, name, read):
     table = pl.DataFrame({"a": range(10), "b": ["x", None] * 5})
-    write_table(tmp_path / name, table.iter_slices(3), CsvStyle())
+    write_table(tmp_path / name, table.iter_slices(3), Style())
     assert read(tmp_path / name).equals(table)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
@@ -55,7 +81,7 @@ def test_a_fault_midway_leaves_the_earlier_file_and_nothing_else(tmp_path, name,
 
     (tmp_path / name).write_text("earlier")
     with pytest.raises(type(fault)):
-        write_table(tmp_path / name, parts(), CsvStyle())
+        write_table(tmp_path / name, parts(), Style())
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
 
 
@@ -63,13 +89,13 @@ def test_a_fault_midway_leaves_the_earlier_file_and_nothing_else(tmp_path, name,
 def test_a_disk_that_fills_is_an_oserror_and_leaves_nothing(tmp_path):
     code = """
         import pathlib, resource, numpy, polars
-        from outvote.io.writers import FORMATS, CsvStyle, write_table
+        from outvote.io.writers import FORMATS, Style, write_table
         table = polars.DataFrame(numpy.random.default_rng(0).random((4000, 2)))
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
         for name in FORMATS:
             for size in (500, 4000):
                 try:
-                    write_table(pathlib.Path("a" + name), table.iter_slices(size), CsvStyle())
+                    write_table(pathlib.Path("a" + name), table.iter_slices(size), Style())
                 except OSError as error:
                     print("a" + name in str(error))
     """

@@ -22,16 +22,19 @@ from outvote.cli.options import (
     Json,
     Label,
     Output,
+    Query,
     Report,
     Scheduler,
     Seed,
     Sheet,
+    Table,
     Top,
     column_option,
     file_option,
     limit_threads,
     parse_share,
 )
+from outvote.core.passwords import without_passwords
 
 app = typer.Typer(
     add_completion=False,
@@ -85,6 +88,8 @@ def scan(
     date_order: DateOrder = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    table: Table = None,
+    query: Query = None,
     top: Top = 10,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -106,6 +111,8 @@ def scan(
             save=save,
             encoding=encoding,
             sheet=sheet,
+            table=table,
+            query=query,
             method=build_method(method),
             clean=clean,
             contamination=parse_share(contamination),
@@ -131,6 +138,8 @@ def score(
     date_order: DateOrder = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    table: Table = None,
+    query: Query = None,
     top: Top = 10,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -139,7 +148,8 @@ def score(
     """Score INPUT by what a saved model learnt, and print its oddest rows with reasons."""
     limit_threads(jobs)
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
-    options |= {"encoding": encoding, "sheet": sheet, "output": output, "report": report}
+    options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
+    options |= {"output": output, "report": report}
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
     _print(result, top, json, False, [output, report])
@@ -182,6 +192,8 @@ def study(
     date_order: DateOrder = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    table: Table = None,
+    query: Query = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -203,7 +215,7 @@ def study(
             source,
             label=label,
             ignore=ignore or [],
-            reading=ReadOptions(encoding, sheet),
+            reading=ReadOptions(encoding, sheet, table, query),
             spelling=Spelling(decimal, date_order),  # type: ignore[arg-type]
             report=report,
             cache=cache,
@@ -244,10 +256,10 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_: f"outvote: warning: {message}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="outvote")
+        app(prog_name="outvote", windows_expand_args=False)  # a glob is one input
     except (ValueError, OSError, ImportError, MemoryError) as error:
         from outvote.cli.terminal import printable
 
         named = isinstance(error, OSError) and error.filename
         cause = f"{os.fsdecode(error.filename)}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
-        sys.exit(f"outvote: {printable(cause) or 'out of memory'}")
+        sys.exit(f"outvote: {printable(without_passwords(cause)) or 'out of memory'}")

@@ -35,7 +35,8 @@ def parse_share(text: str) -> float | str:
 Input = Annotated[
     str,
     Argument(
-        metavar="INPUT", help="A table, a folder of tables or images, a glob, or - for stdin."
+        metavar="INPUT",
+        help="A table, a folder of tables or images, a glob, a database URL, or - for stdin.",
     ),
 ]
 Output = Annotated[
@@ -66,6 +67,10 @@ Encoding = Annotated[
     str | None, Option(help="Of a text file that is not UTF-8, UTF-16 or Windows-1252.")
 ]
 Sheet = Annotated[str | None, Option(help="Of a workbook. By default, the largest.")]
+Table = Annotated[
+    str | None, Option(metavar="NAME", help="Of a database. By default, its only one.")
+]
+Query = Annotated[str | None, Option(metavar="SQL", help="The rows to read from a database.")]
 Decimal = Annotated[
     str | None, Option(metavar="MARK", help="'.' or ',', if numbers read both ways.")
 ]

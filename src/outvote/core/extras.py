@@ -2,7 +2,13 @@
 
 from importlib.util import find_spec
 
-_MODULES = {"torch": ["torch"], "vision": ["torch", "transformers"], "dask": ["distributed"]}
+_MODULES = {
+    "torch": ["torch"],
+    "vision": ["torch", "transformers"],
+    "dask": ["distributed"],
+    "duckdb": ["duckdb"],
+    "database": ["sqlalchemy"],
+}
 
 
 def has_extra(extra: str) -> bool:

@@ -22,7 +22,7 @@ class Embedder(Record):
 
     shape: Shape
     network: str | None = None
-    levels: Levels | None = None  # if trained on an array
+    levels: Levels | None = None  # if trained on an array, or on files of over 8 bits
 
     def __post_init__(self) -> None:
         if len(self.shape) != 3 or not all(1 <= size <= 1024 for size in self.shape):
@@ -49,7 +49,7 @@ class Embedder(Record):
 
 def choose_embedder(images: Images, embedding: str) -> Embedder:
     height, width, channels = images.typical_shape()
-    levels = images.levels if isinstance(images, ImageArray) else None
+    levels = images.levels
     small = max(height, width) <= _SMALL_SIDE
     if embedding == "pixels" or (embedding == "auto" and small and channels == 1):
         shrink = min(1, _PIXEL_SIDE / (height * width) ** 0.5)
@@ -77,7 +77,7 @@ class Vectors:
         """By a fitted model's embedder, or by the one that suits the images."""
         levels = None if isinstance(embedding, str) else embedding.levels
         images = X if isinstance(X, Images) else ImageArray(X)
-        if levels and isinstance(images, ImageArray):
+        if levels:
             images = images.at_levels(levels)
         embedder = choose_embedder(images, embedding) if isinstance(embedding, str) else embedding
         return cls(embedder.embed(images), embedder)

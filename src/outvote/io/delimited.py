@@ -1,10 +1,11 @@
 """CSV and its relatives. Every cell stays text, so that it can be written back as it came."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
@@ -13,12 +14,15 @@ from typing import Any, TextIO
 import polars as pl
 
 from outvote.io.files import TableFile
-from outvote.io.layout import HEAD_ROWS, find_layout, is_number
-from outvote.io.settings import MAX_CELL_CHARACTERS
+from outvote.io.formulas import unguarded
+from outvote.io.layout import HEAD_ROWS, Layout, find_layout
+from outvote.io.settings import MAX_CELL_CHARACTERS, RESULT_COLUMNS
 from outvote.io.streams import blocks, find_encoding, open_text, read_lines
+from outvote.io.trimming import FOOTNOTE, find_data_rows
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also occur within numbers
 _COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class DelimitedFile(TableFile):
@@ -26,51 +30,76 @@ class DelimitedFile(TableFile):
     def _encoding(self) -> str:
         return self.options.encoding or find_encoding(self.path)
 
-    def parts(self) -> Iterator[pl.DataFrame]:
+    @cached_property
+    def _layout(self) -> Layout:
         # The csv module's limit belongs to the process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
         with open_text(self.path, self._encoding) as stream:
             head = read_lines(stream, 2**20)
-        if "\0" in head:
-            raise ValueError("it is not a text file")
-        self.separator = _find_separator(head)
-        self._padded = f'{self.separator} "' in head  # quoted cells that follow a space
-        self.wants_bom = self._encoding not in ("utf_8", "ascii")
-        with open_text(self.path, self._encoding) as stream:
-            yield from self._tidied(self._read(stream, _head_rows(head, self.separator)))
-
-    def _read(self, stream: TextIO, head: list[list[str]]) -> Iterator[pl.DataFrame]:
-        layout = find_layout(head)
+            if "\0" in head:
+                raise ValueError("it is not text, since it holds NUL bytes")
+            self.separator = _find_separator(head)
+            # Whether quoted cells follow a space. What lies within quotes does not count.
+            self._padded = f'{self.separator} "' in re.sub('"[^"]*"', '""', head)
+            layout = find_layout(_head_rows(head, self.separator, self._padded))
+        self.wants_bom = codecs.lookup(self._encoding).name not in ("utf-8", "ascii")
+        self._is_output = set(RESULT_COLUMNS) <= set(layout.names)
+        if self._is_output:
+            layout = layout._replace(names=unguarded(pl.Series(layout.names)).to_list())
         self.notes |= {note: note for note in layout.notes}
-        above = _reader(iter(stream.readline, ""), self.separator)
-        list(islice(above, layout.first_data_row))
-        schema, line = dict.fromkeys(layout.names, pl.String), above.line_num
-        for block in blocks(self.path, stream):
-            frame, lines = self._parse_plain(block, schema), block.count("\n")
-            if frame is None:
-                frame, lines = self._parse_any(block, stream, schema, line)
-            _check_cell_sizes(frame)
-            line += lines
-            yield frame
+        self.untyped = set(layout.names)
+        return layout
 
-    def _parse_plain(self, block: str, schema: dict) -> pl.DataFrame | None:
+    def schema(self) -> pl.Schema:
+        return pl.Schema(dict.fromkeys(self._layout.names, pl.String))
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        for part, is_data in find_data_rows(self._read, self.notes):
+            rows = part if is_data.all() else part.filter(is_data)
+            yield pl.DataFrame([*map(unguarded, rows)]) if self._is_output else rows
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        schema = self.schema()
+        with open_text(self.path, self._encoding) as stream:
+            above = _reader(iter(stream.readline, ""), self.separator, self._padded)
+            list(islice(above, self._layout.first_data_row))
+            line = above.line_num
+            for block in blocks(stream):
+                if (frame := self._parse_plain(block, schema)) is not None:
+                    lines = len(frame)
+                else:
+                    frame, lines = self._parse_any(block, stream, schema, line)
+                _check_cell_sizes(frame)
+                line += lines
+                yield frame
+
+    def _parse_plain(self, block: str, schema: pl.Schema) -> pl.DataFrame | None:
         """polars is many times faster, but takes a stray quote for the start of a cell."""
-        if '"' not in block and self.separator != " ":
-            with suppress(pl.exceptions.PolarsError):
-                options = {"has_header": False, "separator": self.separator, "quote_char": None}
-                return pl.read_csv(block.encode(), schema=schema, **options)  # type: ignore[arg-type]
+        if '"' in block or self.separator == " ":
+            return None
+        if "\r" in block:
+            block = block.replace("\r\n", "\n").replace("\r", "\n")
+        # Under a header, no first cell can be taken for a byte-order mark or a compressed file.
+        header = self.separator.join(map(str, range(len(schema))))
+        options: dict[str, Any] = {"separator": self.separator, "quote_char": None}
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(f"{header}\n{block}".encode(), infer_schema=False, **options)
+            frame.columns = schema.names()
+            return frame
         return None
 
     def _parse_any(
-        self, block: str, stream: TextIO, schema: dict, line: int
+        self, block: str, stream: TextIO, schema: pl.Schema, line: int
     ) -> tuple[pl.DataFrame, int]:
         """A quoted cell may run on past the block. Short rows are filled up with blanks."""
-        lines, rows, width, start = io.StringIO(block).readlines(), [], len(schema), 0
+        lines, rows, width, start = _lines(block), [], len(schema), 0
         later_lines = iter(lambda: read_lines(stream, 0), "")
         reader = _reader(chain(lines, later_lines), self.separator, self._padded, strict=True)
         try:
             while (start := reader.line_num) < len(lines):
                 row = next(reader)
+                if len(row) > width and FOOTNOTE.match(row[0]):
+                    row = [self.separator.join(row)]
                 if len(row) != width:
                     if any(cell.strip() for cell in row[width:]):
                         raise csv.Error(f"{len(row)} cells under a header of {width}")
@@ -85,16 +114,20 @@ class DelimitedFile(TableFile):
         return frame.select(pl.all().replace("", None)), reader.line_num
 
 
-def _reader(lines: Iterator[str], separator: str, padded: bool = True, strict: bool = False) -> Any:
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def _reader(lines: Iterable[str], separator: str, padded: bool, strict: bool = False) -> Any:
     if separator == " ":
-        lines, padded = (line.strip(" \n") + "\n" for line in lines), True
+        lines, padded = (line.strip(" \r\n") + "\n" for line in lines), True
     return csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
 
 
-def _head_rows(head: str, separator: str) -> list[list[str]]:
+def _head_rows(head: str, separator: str, padded: bool = True) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):  # reading the whole file will say where
-        rows.extend(islice(_reader(io.StringIO(head), separator), HEAD_ROWS))
+        rows.extend(islice(_reader(io.StringIO(head, newline=""), separator, padded), HEAD_ROWS))
     if not rows and head:
         raise ValueError(f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters")
     return rows
@@ -102,7 +135,7 @@ def _head_rows(head: str, separator: str) -> list[list[str]]:
 
 def _find_separator(head: str) -> str:
     """The one that splits most of the rows, and splits them most evenly."""
-    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = re.split(r"\r\n?|\n", head, maxsplit=HEAD_ROWS)[:HEAD_ROWS]
     if lines[0].lower().startswith("sep=") and len(lines[0]) == 5:
         return lines[0][4]
     if "," not in lines[0] and all(_COMMA_NUMBER.fullmatch(line) for line in lines[1:] if line):
@@ -119,7 +152,11 @@ def _find_separator(head: str) -> str:
     if fit(best := max(_SEPARATORS, key=fit))[0]:
         return best
     body = [line.split() for line in lines[1:] if line.strip()]
-    return " " if body and all(len(row) > 1 and all(map(is_number, row)) for row in body) else ","
+    return (
+        " "
+        if body and all(len(row) > 1 and all(map(_NUMBER.fullmatch, row)) for row in body)
+        else ","
+    )
 
 
 def _check_cell_sizes(frame: pl.DataFrame) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from outvote.core.seeds import Seed
 from outvote.images.pixels import is_image_array
-from outvote.io.files import PART_CELLS
+from outvote.io.files import part_rows
 from outvote.io.pictures import ImageSource
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Sample, Source
@@ -22,7 +22,7 @@ class MemorySource(Source):
         self._table = table
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        size = max(1, PART_CELLS // self._table.width)
+        size = part_rows(self._table.width)
         for start in range(0, len(self._table), size):
             yield self._table[start : start + size].frame()
 

@@ -1,88 +1,128 @@
 """Which source an input stands for."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
 import weakref
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
-import polars as pl
-
+from outvote.io.databases import Database
+from outvote.io.files import TableFile
+from outvote.io.folders import Listing, list_files
+from outvote.io.formats import READERS, format_suffix, reader_of
 from outvote.io.memory import open_memory
-from outvote.io.pictures import IMAGE_SUFFIXES, ImageFiles, ImageSource
+from outvote.io.pictures import IMAGE_SUFFIXES, ImageSource
+from outvote.io.servers import Server
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Source, naming
-from outvote.io.tables import READERS, TableSource, format_suffix, list_files
+from outvote.io.tables import TableSource
 from outvote.io.typed import ArrayFile, read_arrays
 
-_SIGNATURES = {
-    b"PAR1": ".parquet",
-    b"{": ".jsonl",
-    b"[{": ".json",
-    b"\x93NUMPY": ".npy",
-    b"PK\x03\x04": ".xlsx",
-}
+_URL = re.compile(r"([a-z][\w+]+)://(.*)", re.DOTALL)
+_NAMED_FILES = 5  # in a note
 
 
 def open_source(source: Any, options: ReadOptions | None = None) -> Source:
-    """A frame, an array, a file, a folder, a glob, or "-" for standard input."""
+    """A frame, an array, a file, a folder, a glob, a database's URL, or "-" for standard input."""
     options = options or ReadOptions()
-    if not isinstance(source, str | os.PathLike):
-        return open_memory(source, options)
-    return next(filter(None, (opener(os.fspath(source), options) for opener in OPENERS)))
+    if isinstance(source, str | os.PathLike):
+        opened = next(filter(None, (opener(os.fspath(source), options) for opener in OPENERS)))
+    else:
+        opened = open_memory(source, options)
+    is_database = any(isinstance(file, Database) for file in getattr(opened, "files", []))
+    if (options.table or options.query) and not is_database:
+        raise ValueError(f"{opened.name} is not a database, so it takes no --table or --query")
+    return opened
+
+
+def _open_url(name: str, options: ReadOptions) -> Source | None:
+    if not (url := _URL.fullmatch(name)):
+        return None
+    if url[1].partition("+")[0] in ("sqlite", "duckdb"):
+        return _open_files(url[2].removeprefix("/").partition("?")[0] or ":memory:", options)
+    server = Server(name, options)
+    return TableSource(server.name, [server], [])
 
 
 def _open_pipe(name: str, options: ReadOptions) -> Source | None:
     """Input is read more than once, and a pipe can be read only once."""
     if not (name == "-" or Path(name).is_fifo() or Path(name).is_char_device()):
         return None
-    folder = tempfile.TemporaryDirectory()
+    folder = tempfile.TemporaryDirectory(prefix="outvote-")
     copy = Path(folder.name, "input")
     with (
         copy.open("wb") as file,
-        sys.stdin.buffer if name == "-" else Path(name).open("rb") as pipe,
+        nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as pipe,
     ):
+        origin = os.fstat(pipe.fileno())
         shutil.copyfileobj(pipe, file)
-    with copy.open("rb") as file:
-        start = file.read(8)
-    suffix = next((own for mark, own in _SIGNATURES.items() if start.startswith(mark)), "")
-    source = TableSource([copy.rename(copy.with_suffix(suffix))], options, "standard input")
+    source = TableSource("standard input", [reader_of(copy)(copy, options)], [])
+    source.redirected = [origin] if S_ISREG(origin.st_mode) else []
     weakref.finalize(source, folder.cleanup)
     return source
 
 
 def _open_files(pattern: str, options: ReadOptions) -> Source:
-    path, paths = Path(pattern), list_files(pattern)
-    pictures = [each for each in paths if each.suffix.lower() in IMAGE_SUFFIXES]
-    tables = [
-        each for each in paths if format_suffix(each) in READERS and not each.name.startswith("_")
+    listing = list_files(pattern)
+    pictures = [
+        each for each in listing.files if each.suffix.lower() in IMAGE_SUFFIXES and each.is_file()
     ]
-    if len(pictures) > len(tables):
-        names = [str(each.relative_to(path) if path.is_dir() else each) for each in pictures]
-        frame = pl.DataFrame({"path": [n.encode(errors="replace").decode() for n in names]})
-        source = ImageSource(pattern, pictures, ImageFiles(pictures), frame)
-        if others := len(paths) - len(pictures):
-            source.remarks.append(
-                f"passed over {others:,} files that are not PNG, JPEG, WebP, TIFF or BMP"
-            )
-        return source
-    if not path.is_dir():
-        return _image_array(paths) or TableSource(paths, options, pattern)
-    if not tables:
-        raise ValueError(f"{pattern}: the folder holds no tables and no images")
-    return TableSource(tables, options, pattern, root=path)
+    source: Source
+    if len(pictures) > sum(format_suffix(each) in READERS for each in listing.files):
+        source = ImageSource.of_files(pattern, pictures)
+    else:
+        if Path(pattern).is_file():
+            files = [reader_of(Path(pattern))(Path(pattern), options)]
+        elif not (files := _tables(listing, options)):
+            raise ValueError(f"{pattern}: it holds no tables and no images")
+        paths = [each.path for each in files]
+        source = _image_array(files) or TableSource(pattern, files, paths, listing.root)
+    if others := [*sorted(set(listing.files) - set(source.paths)), *listing.hidden]:
+        names = [each.name for each in others[:_NAMED_FILES]] + ["..."] * (
+            len(others) > _NAMED_FILES
+        )
+        source.remarks.append(
+            f"passed over {len(others):,} hidden, empty or other file{'s' * (len(others) > 1)}: "
+            + ", ".join(names)
+        )
+    return source
 
 
-def _image_array(paths: list[Path]) -> ImageSource | None:
-    if len(paths) > 1 or READERS.get(format_suffix(paths[0])) is not ArrayFile:
+def _tables(listing: Listing, options: ReadOptions) -> list[TableFile]:
+    """The files that are named as tables, and any others that have the same columns.
+
+    A name that starts with an underscore may be a manifest's, whatever its ending.
+    """
+    paths = [each for each in listing.files if each.is_file() and each.stat().st_size]
+    files = [reader_of(each)(each, options) for each in paths]
+    known = [each for each in files if format_suffix(each.path) in READERS]
+    named = {each for each in known if not each.path.name.startswith("_")} or set(known)
+    if not named or len(named) == len(files):
+        return files
+    columns = _columns(next(each for each in files if each in named))
+    return [each for each in files if each in named or (columns and _columns(each) == columns)]
+
+
+def _columns(file: TableFile) -> set[str]:
+    with suppress(ValueError), naming(file.path):
+        if file.path.suffix.lower() not in IMAGE_SUFFIXES:
+            return {name.strip().casefold() for name in file.schema()}
+    return set()
+
+
+def _image_array(files: list[TableFile]) -> ImageSource | None:
+    if len(files) > 1 or not isinstance(files[0], ArrayFile):
         return None
-    with naming(paths[0]):
-        X, y = read_arrays(paths[0])
-        return None if X.ndim < 3 else ImageSource.of_array(str(paths[0]), paths, X, y)
+    with naming(path := files[0].path):
+        X, y = read_arrays(path)
+        return None if X.ndim < 3 else ImageSource.of_array(str(path), [path], X, y)
 
 
 # An input belongs to the first that gives a source. The last takes all.
-OPENERS: list[Callable[[str, ReadOptions], Source | None]] = [_open_pipe, _open_files]
+OPENERS: list[Callable[[str, ReadOptions], Source | None]] = [_open_url, _open_pipe, _open_files]

@@ -4,6 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_WHOLE_BYTES = 4 * 2**30  # unpacked, of a format that has to be read at once
@@ -12,8 +13,10 @@ _FREE_BYTES = 2**27
 
 
 class ReadOptions(NamedTuple):
-    encoding: str | None = None
-    sheet: str | None = None
+    encoding: str | None = None  # of a text file
+    sheet: str | None = None  # of a workbook
+    table: str | None = None  # of a database
+    query: str | None = None
 
 
 def check_expansion(path: Path, unpacked: int) -> None:

@@ -1,20 +1,23 @@
 """What the pipeline asks of any input."""
 
 import csv
-import lzma
+import os
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 from PIL import Image
 
+from outvote.core.atomic import Audience
 from outvote.core.seeds import Seed
-from outvote.io.writers import CsvStyle
+from outvote.io.style import Style
+from outvote.io.writers import check_outputs
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
 
@@ -37,7 +40,8 @@ class Source(ABC):
 
     def __init__(self, name: str, paths: list[Path]) -> None:
         self.name = name  # for messages
-        self.paths = paths  # which no output may replace
+        self.paths = paths
+        self.redirected: list[os.stat_result] = []  # a file that came as standard input
         self.remarks: list[str] = []
         self.naming_columns: list[str] = []
 
@@ -59,9 +63,18 @@ class Source(ABC):
         return {}
 
     @property
-    def style(self) -> CsvStyle:
-        """For a CSV file of results that matches the input."""
-        return CsvStyle()
+    def style(self) -> Style:
+        """For a file of results that matches the input."""
+        return Style()
+
+    @cached_property
+    def audience(self) -> Audience:
+        """Who may read the input, and so what is made of it."""
+        return Audience.of([*self.redirected, *map(Path.stat, self.paths)])
+
+    def check_outputs(self, outputs: Iterable[Path | None], in_use: Iterable[Path] = ()) -> None:
+        """None may replace this input, or another file in use."""
+        check_outputs(outputs, [*self.paths, *in_use], self.redirected)
 
     def thumbnail(self, row: int, side: int) -> Image.Image | None:
         return None
@@ -70,7 +83,7 @@ class Source(ABC):
 @contextmanager
 def naming(name: object) -> Iterator[None]:
     """Put the input's name on whatever goes wrong in reading it."""
-    faults = (csv.Error, lzma.LZMAError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
+    faults = (csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
     try:
         yield
     except (

@@ -5,48 +5,89 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import Any, TextIO
 
-import charset_normalizer
+import chardet
 from xopen import xopen
 
 from outvote.io.settings import MAX_LINE_CHARACTERS, check_expansion
 
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _BLOCK = 2**23
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-@contextmanager
-def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    with ExitStack() as cleanup:
+class _Unpacked(io.RawIOBase):
+    """A file's bytes, out of any compression, up to the limit of its expansion."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._count, self._cleanup = path, 0, ExitStack()
+        with _unpacking():
+            self._file = self._open(path)
+
+    def _open(self, path: Path) -> Any:
         if path.suffix.lower() != ".zip":
-            yield cleanup.enter_context(xopen(path, "rb", threads=0))
-            return
-        archive = cleanup.enter_context(zipfile.ZipFile(path))
+            return self._cleanup.enter_context(xopen(path, "rb", threads=0))
+        archive = self._cleanup.enter_context(zipfile.ZipFile(path))
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(names) != 1:
             raise ValueError(f"the archive holds {len(names)} files, not one; unpack it first")
-        yield cleanup.enter_context(archive.open(names[0]))
+        return self._cleanup.enter_context(archive.open(names[0]))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _unpacking():
+            count: int = self._file.readinto(buffer)
+        self._count += count
+        check_expansion(self._path, self._count)
+        return count
+
+    def close(self) -> None:
+        self._cleanup.close()
+        super().close()
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # every decompressor has errors of its own
+        if isinstance(error, ValueError | MemoryError) or getattr(error, "errno", None):
+            raise
+        locked = "password required" in str(error)
+        fault = "is protected by a password" if locked else f"is damaged or cut short ({error})"
+        raise ValueError(f"the archive {fault}") from error
+
+
+def _byte_blocks(path: Path) -> Iterator[bytes]:
+    with io.BufferedReader(_Unpacked(path)) as file:
+        while lines := file.read(_BLOCK) + file.readline(_BLOCK):
+            yield lines + file.read(-len(lines) % 4)  # whole units of UTF-16 and UTF-32 too
 
 
 def find_encoding(path: Path) -> str:
-    with _open_bytes(path) as file:
-        head = file.read(_BLOCK)
-        while (more := file.read(4)) and more[0] >= 0x80 and len(head) < _BLOCK + 4096:
-            head += more  # stop between two characters
-    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if match is None:
-        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding")
-    return "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
+    """By the first block that is more than ASCII, however late that comes."""
+    telling = next((b for b in _byte_blocks(path) if not b.isascii() or b"\0" in b), None)
+    if telling is None:
+        return "utf-8"
+    options: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
+    return chardet.detect(telling, max_bytes=len(telling), **options)["encoding"] or "utf-8"
 
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    try:
-        with _open_bytes(path) as file:
-            yield io.TextIOWrapper(file, encoding)
-    except UnicodeError as error:
-        raise ValueError(f"it is not all {encoding} text; name its --encoding") from error
+    """Line breaks are left as they are, since they may lie within a cell."""
+    with io.BufferedReader(_Unpacked(path), 2**20) as file:
+        try:
+            yield (stream := io.TextIOWrapper(file, encoding, newline=""))
+        except ValueError as error:
+            while path.suffix.lower() in COMPRESSIONS and stream.buffer.read(_BLOCK):
+                pass  # damage garbles the text long before the checksum tells of it
+            if isinstance(error, UnicodeError):
+                raise ValueError(f"it is not text in {encoding}; name its --encoding") from error
+            raise
 
 
 def read_lines(stream: TextIO, at_least: int) -> str:
@@ -57,9 +98,6 @@ def read_lines(stream: TextIO, at_least: int) -> str:
     return start + rest
 
 
-def blocks(path: Path, stream: TextIO) -> Iterator[str]:
+def blocks(stream: TextIO) -> Iterator[str]:
     """Whole lines, some megabytes at a time."""
-    unpacked = 0
-    while block := read_lines(stream, _BLOCK):
-        check_expansion(path, unpacked := unpacked + len(block))
-        yield block
+    return iter(lambda: read_lines(stream, _BLOCK), "")

@@ -1,28 +1,63 @@
-"""Files whose cells have types: Parquet, Excel, JSON and NumPy's arrays."""
+"""Files whose cells have types: Parquet, Arrow, JSON and NumPy's arrays."""
 
 import io
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from outvote.io.files import PART_CELLS, TableFile, in_parts
+from outvote.io.cells import as_series
+from outvote.io.files import TableFile, in_parts, part_rows
 from outvote.io.settings import check_archive, check_whole
-from outvote.io.streams import blocks, find_encoding, open_text
+from outvote.io.streams import find_encoding, open_text
+from outvote.table.arrow import allow_fixed_offsets, with_plain_types
+from outvote.table.frames import plain_name, with_plain_names
 from outvote.table.names import default_names
+
+_NOT_SPACE = re.compile(r"\S")
 
 
 class ParquetFile(TableFile):
+    def _scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+
+    def schema(self) -> pl.Schema:
+        allow_fixed_offsets()
+        return _plain(self._scan().head(0).collect()).schema
+
     def parts(self) -> Iterator[pl.DataFrame]:
-        table = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-        rows, size = (
-            table.select(pl.len()).collect().item(),
-            2 * PART_CELLS // len(table.collect_schema()),
-        )
-        for start in range(0, rows, size):
-            yield table.slice(start, size).collect()
+        size, table = 2 * part_rows(len(self.schema())), self._scan()
+        for start in range(0, table.select(pl.len()).collect().item(), size):
+            yield _plain(table.slice(start, size).collect())
+
+
+class ArrowFile(ParquetFile):
+    """Feather, which is Arrow's file format; or Arrow's stream format, which is read whole."""
+
+    def _scan(self) -> pl.LazyFrame:
+        with self.path.open("rb") as file:
+            start = file.read(6)
+        if start == b"ARROW1":
+            return pl.scan_ipc(self.path, glob=False, hive_partitioning=False)
+        if not start.startswith(b"\xff" * 4):
+            raise ValueError("it is not an Arrow file, or a Feather file of version 2")
+        return self._stream.lazy()
+
+    @cached_property
+    def _stream(self) -> pl.DataFrame:
+        check_whole(self.path.stat().st_size)
+        return pl.read_ipc_stream(self.path)
+
+
+def _plain(part: pl.DataFrame) -> pl.DataFrame:
+    return with_plain_types(with_plain_names(part))
 
 
 class JsonFile(TableFile):
@@ -31,29 +66,34 @@ class JsonFile(TableFile):
     def parts(self) -> Iterator[pl.DataFrame]:
         text = io.BytesIO()
         with open_text(self.path, self.options.encoding or find_encoding(self.path)) as stream:
-            for block in blocks(self.path, stream):
+            while block := stream.read(2**23):
                 text.write(block.encode())
                 check_whole(text.tell())
-        data = text.getvalue().strip()
-        if not data:
+        if not (start := (data := text.getvalue()).lstrip()[:1]):
             raise ValueError("it is empty")
-        is_array = data.startswith(b"[")
-        read = pl.read_json if is_array else pl.read_ndjson
-        try:
-            frame = read(data, infer_schema_length=None)
-        except pl.exceptions.PolarsError:
-            lines = enumerate([data] if is_array else text.getvalue().split(b"\n"))
-            strict = "\n".join(_strict_json(line, above) for above, line in lines if line.strip())
-            frame = read(strict.encode(), infer_schema_length=None)
-        yield from in_parts(frame)
+        frame, read = None, pl.read_json if start == b"[" else pl.read_ndjson
+        with suppress(pl.exceptions.PolarsError):
+            frame = with_plain_names(read(data, infer_schema_length=None))
+        yield from in_parts(_read_any_json(data.decode()) if frame is None else frame)
 
 
-def _strict_json(text: bytes, lines_above: int) -> str:
-    """Python writes NaN and Infinity, which polars refuses; and its errors say where they are."""
+def _read_any_json(text: str) -> pl.DataFrame:
+    """Slower than polars, which refuses NaN and columns of mixed types, and does not say where."""
+    decoder = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
+    rows: list[Any] = []
     try:
-        return json.dumps(json.loads(text, parse_constant=lambda c: None if c == "NaN" else c))
+        end = 0
+        while start := _NOT_SPACE.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
+            rows += value if isinstance(value, list) else [value]
     except json.JSONDecodeError as error:
-        raise ValueError(f"line {lines_above + error.lineno:,} is not JSON: {error.msg}") from error
+        raise ValueError(f"line {error.lineno:,} is not JSON: {error.msg}") from error
+    except RecursionError as error:
+        raise ValueError("its values are nested too deeply") from error
+    if not all(isinstance(row, dict) for row in rows):
+        raise ValueError("it should hold one object on each line, or one array of objects")
+    names = dict.fromkeys(name for row in rows for name in row)
+    return pl.DataFrame([as_series(plain_name(n), [row.get(n) for row in rows]) for n in names])
 
 
 def read_arrays(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
@@ -62,7 +102,10 @@ def read_arrays(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     with path.open("rb") as file:
         if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
             raise ValueError("it is not a NumPy file")
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    except TokenError as error:
+        raise ValueError("its header is damaged") from error
     if isinstance(loaded, np.ndarray):
         return loaded, None
     with loaded:
@@ -83,7 +126,7 @@ class ArrayFile(TableFile):
         X, y = read_arrays(self.path)
         if X.ndim not in (1, 2) or X.dtype.kind == "c":
             raise ValueError(f"its array of {X.dtype} and shape {X.shape} is not a table")
-        size = max(1, PART_CELLS // max(X[:1].size, 1))
+        size = part_rows(X[:1].size)
         for start in range(0, len(X), size):
             rows = np.array(X[start : start + size], X.dtype.newbyteorder("="))
             if rows.dtype.names:

@@ -8,23 +8,17 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from outvote.core.atomic import replacing
-from outvote.io.excel import write_excel
-from outvote.table.text import as_text
+from outvote.io.cells import as_written
+from outvote.io.formulas import guarded
+from outvote.io.style import Style
+from outvote.io.xlsx import write_xlsx
 
 FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".jsonl")
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_HARMLESS = r"^\s*(--|[-+]\p{Sc}?[\d.,' ]*([eE][-+]?\d+)?\s*[%\p{Sc}]?\s*)$"
-
-
-class CsvStyle(NamedTuple):
-    separator: str = ","
-    decimal_comma: bool = False
-    bom: bool = False  # without it, Excel takes UTF-8 for a Windows code page
 
 
 def output_format(path: Path) -> str:
@@ -34,10 +28,13 @@ def output_format(path: Path) -> str:
     return found[0]
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path], nameless: Iterable[os.stat_result] = ()
+) -> None:
     """Refuse, before any work, what could not be written or would overwrite something in use."""
     chosen = [path for path in outputs if path is not None]
-    in_use = {(stat.st_dev, stat.st_ino) for stat in map(Path.stat, inputs)}
+    stats = [*nameless, *(path.stat() for path in inputs if path.exists())]
+    in_use = {(stat.st_dev, stat.st_ino) for stat in stats}
     for index, path in enumerate(chosen):
         if path.exists() and (path.stat().st_dev, path.stat().st_ino) in in_use:
             raise ValueError(f"{path} is an input, and would be overwritten; choose another name")
@@ -49,15 +46,16 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
             raise ValueError(f"{path}: its folder does not exist, or cannot be written to")
 
 
-def write_table(path: Path, parts: Iterable[pl.DataFrame], style: CsvStyle) -> None:
+def write_table(path: Path, parts: Iterable[pl.DataFrame], style: Style) -> None:
     kind = output_format(path)
     with replacing(path) as file:
         if kind == ".parquet":
             _write_parquet(file, parts, path)
         elif kind == ".xlsx":
-            write_excel(file, parts, path)
+            write_xlsx(file, parts, path, style)
         elif kind == ".jsonl":
-            file.writelines(_without_bytes(part).write_ndjson().encode() for part in parts)
+            for part in parts:
+                file.write(pl.DataFrame([*map(_for_json, part)]).write_ndjson().encode())
         else:
             with (
                 gzip.GzipFile("", "wb", 4, file)
@@ -67,23 +65,21 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame], style: CsvStyle) -> N
                 _write_csv(out, parts, style._replace(separator="\t") if ".tsv" in kind else style)
 
 
-def _without_bytes(part: pl.DataFrame) -> pl.DataFrame:
-    return part.with_columns(as_text(column) for column in part if "Binary" in str(column.dtype))
+def _for_json(column: pl.Series) -> pl.Series:
+    """JSON has neither bytes nor infinity, and polars would write null for the latter."""
+    infinite = column.dtype.is_float() and column.is_infinite().any()
+    return as_written(column) if infinite or "Binary" in str(column.dtype) else column
 
 
 def _inert(column: pl.Series) -> pl.Series:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
-    text = column if column.dtype == pl.String else as_text(column)
-    suspects = text.str.contains(_FORMULA).arg_true()
-    runs = suspects.filter(~text.gather(suspects).str.contains(_HARMLESS))
-    return text.clone().scatter(runs, "'" + text.gather(runs)) if len(runs) else text
+    return guarded(as_written(column))
 
 
-def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: CsvStyle) -> None:
+def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: Style) -> None:
     options: dict[str, Any] = {"separator": style.separator, "include_header": False}
-    options |= {"decimal_comma": style.decimal_comma, "datetime_format": None}
+    options["decimal_comma"] = style.separator == ";" and style.spelling.decimal == ","
     for index, part in enumerate(parts):
         if not index:
             names = pl.DataFrame([_inert(pl.Series(part.columns)).to_list()], orient="row")

@@ -6,7 +6,21 @@ import numpy as np
 import polars as pl
 
 from outvote.core.progress import progress
-from outvote.pipeline.intake import RESULT_COLUMNS
+from outvote.default.detector import Detector
+from outvote.io.settings import RESULT_COLUMNS
+from outvote.io.style import Style
+from outvote.table.spelling import Spelling
+
+
+def as_read(style: Style, model: Detector, columns: list[str], spelling: Spelling | None) -> Style:
+    """The input's style, with what the model took its `columns` for."""
+    kinds = {each.name: each.kind for each in model.columns_ if each.kind != "ignore"}
+    found = model.find_columns([*kinds], columns) if kinds else []
+    return style._replace(
+        untyped=style.untyped - set(RESULT_COLUMNS),
+        kinds=dict(zip(found, kinds.values(), strict=True)),
+        spelling=spelling or Spelling(),
+    )
 
 
 def annotated(

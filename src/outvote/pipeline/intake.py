@@ -8,12 +8,12 @@ import numpy as np
 
 from outvote.core.seeds import Seed
 from outvote.default.detector import Detector
+from outvote.io.settings import RESULT_COLUMNS
 from outvote.io.source import Sample, Source, naming
 from outvote.pipeline.labels import Label
 from outvote.table.names import match_names
+from outvote.table.numbers import find_decimal
 from outvote.table.spelling import Spelling
-
-RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class Intake:
         if self.label:
             kinds[self.label.column] = "ignore"
         detector.set_params(columns=kinds or None)
+        if detector.decimal is None and self.source.style.separator == ";":
+            # Semicolons are written where commas mark decimals, so 1,250 is in doubt too.
+            used = (c for c in self.sample.cells.frame() if kinds.get(c.name) != "ignore")
+            find_decimal(used, None, doubted=".,")
 
 
 def _is_npz(source: Source) -> bool:

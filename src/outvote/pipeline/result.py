@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outvote.core.atomic import replacing
+from outvote.core.atomic import only_for, replacing
 from outvote.default.detector import Detector
 from outvote.default.reason import Reason
 from outvote.io.source import Source
-from outvote.io.writers import check_outputs, write_table
-from outvote.pipeline.annotating import annotated
+from outvote.io.writers import write_table
+from outvote.pipeline.annotating import annotated, as_read
 from outvote.pipeline.collector import Held, Scored
 from outvote.pipeline.findings import Finding, counted, gather
 from outvote.table.text import as_text
@@ -166,19 +166,20 @@ class Scan:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Every row with its results. The name's ending picks the format."""
-        check_outputs([Path(path)], self.source.paths)
+        self.source.check_outputs([Path(path)])
         told = zip(self.oddest.positions[: self.flagged].tolist(), self.reasons, strict=False)
         texts = {row: " | ".join(map(str, own)) for row, own in told} | self.source.problems
-        style, spelling = self.source.style, getattr(self.oddest.rows, "spelling", None)
-        commas = style.separator == ";" and spelling is not None and spelling.decimal == ","
+        spelling = getattr(self.oddest.rows, "spelling", None)
+        style = as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
         parts = annotated(self.source.parts(), self.scores, self.model.threshold_, texts)
-        write_table(Path(path), parts, style._replace(decimal_comma=commas))
+        with only_for(self.source.audience):
+            write_table(Path(path), parts, style)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that fetches nothing."""
-        check_outputs([Path(path)], self.source.paths)
+        self.source.check_outputs([Path(path)])
         page = self._page().encode(errors="replace")
-        with replacing(path) as file:
+        with only_for(self.source.audience), replacing(path) as file:
             file.write(page)
 
     def __repr__(self) -> str:

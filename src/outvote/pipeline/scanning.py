@@ -1,7 +1,7 @@
 """`scan` and `score`, in memory that does not grow with an input's cells."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from outvote.core.atomic import Audience, only_for
 from outvote.core.base import BaseDetector
 from outvote.core.parallel import at_most, serial_blas
 from outvote.default.detector import Detector
 from outvote.default.model import Rows
 from outvote.default.wrapping import wrap
 from outvote.io.opening import open_source
-from outvote.io.settings import ReadOptions
+from outvote.io.settings import RESULT_COLUMNS, ReadOptions
 from outvote.io.source import Source, naming
-from outvote.io.writers import check_outputs, output_format
+from outvote.io.writers import output_format
+from outvote.io.xlsx import check_size
 from outvote.modelfile.container import load
 from outvote.pipeline.checkpoints import Checkpoints
 from outvote.pipeline.collector import Scored
@@ -47,7 +49,8 @@ def scan(
     Parameters
     ----------
     source : frame, array, or path
-        A table or images: in memory, or as a file, a folder, a glob, or "-" for standard input.
+        A table or images: in memory, or as a file, a folder, a glob, a database's URL, or
+        "-" for standard input.
     ids : list of str
         Columns that name the rows, and are not scored.
     label : str or None
@@ -56,13 +59,14 @@ def scan(
         Where to write the scored rows, the report and the model. These are checked before any
         work is done, and a large run with an `output` resumes if it was stopped.
     **parameters
-        Those of `Detector`; and `encoding` and `sheet`, for a file.
+        Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
     """
     reading = {name: parameters.pop(name) for name in ReadOptions._fields if name in parameters}
     detector, ids = Detector(**parameters), _listed(ids)
 
     def fit(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
         intake.keep_out(detector, ids)
+        detector.share_with(intake.source.audience)
         rows = detector.read(intake.sample.data)
         return detector.fit(rows), detector.read(rows), detector.outlier_scores_
 
@@ -124,16 +128,18 @@ class _Job(NamedTuple):
         source: Source,
         prepare: Callable[[Intake], tuple[Detector, Rows, np.ndarray | None]],
         spelling: Spelling | None,
-        in_use: Iterable[Path] = (),
+        in_use: Sequence[Path] = (),
     ) -> Scan:
         """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
         output, report, save = self.outputs
-        if output:
-            output_format(output)
-        check_outputs(self.outputs, [*source.paths, *in_use])
+        is_workbook = output is not None and output_format(output) == ".xlsx"
+        source.check_outputs(self.outputs, in_use)
         checkpoints = Checkpoints(output and output.with_name(f".{output.name[:200]}.parts"))
-        with at_most(self.n_jobs), serial_blas():
+        of_model = Audience.of(map(Path.stat, in_use))  # reasons quote what it has learnt
+        with at_most(self.n_jobs), serial_blas(), only_for(source.audience), only_for(of_model):
             intake = Intake.of(source, self.label, self.seed, spelling)
+            if output and is_workbook:
+                check_size(output, intake.sample.total, len(intake.columns) + len(RESULT_COLUMNS))
             with naming(source.name):
                 ids = match_names(self.ids, intake.columns)
                 detector, rows, scores = prepare(intake)

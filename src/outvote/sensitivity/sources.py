@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from outvote.core.atomic import only_for
 from outvote.core.parallel import at_most
 from outvote.default.detector import Detector
 from outvote.default.fitting import method_input
 from outvote.io.opening import open_source
 from outvote.io.settings import ReadOptions
 from outvote.io.source import naming
-from outvote.io.writers import check_outputs
 from outvote.pipeline.checkpoints import Checkpoints, digest
 from outvote.pipeline.intake import Intake
 from outvote.sensitivity.results import Study
@@ -37,7 +37,7 @@ def study_source(
     Without a `cache`, finished runs are kept in the current folder until the study ends.
     """
     opened, spelling = open_source(source, reading), spelling or Spelling()
-    check_outputs([report], opened.paths)
+    opened.check_outputs([report])
     with at_most(options.get("n_jobs")):
         intake = Intake.of(opened, label, 0, None)
         with naming(opened.name):
@@ -45,11 +45,12 @@ def study_source(
             intake.keep_out(detector, ignore)
             X, y = method_input(method, intake.sample.data, detector.choices()), _labels(intake)
     folder = cache or Path(f".outvote-study-{digest(X, method, options | {'n_jobs': 0})[:12]}")
-    result = study(method, X, y, cache=folder, **options)
-    if report:
-        from outvote.report.study_page import write_study_report
+    with only_for(opened.audience):
+        result = study(method, X, y, cache=folder, **options)
+        if report:
+            from outvote.report.study_page import write_study_report
 
-        write_study_report([result], opened.name, report)
+            write_study_report([result], opened.name, report)
     if cache is None:
         Checkpoints(folder).clear()
     return result

@@ -1,0 +1,76 @@
+"""The files of a folder or a glob, and the columns that their folders' names add."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+from urllib.parse import unquote
+
+from outvote.core.passwords import without_passwords
+
+# What Spark, Hadoop, Office and file browsers keep beside the data. None of it holds rows of it.
+_BOOKKEEPING = re.compile(
+    r"_(SUCCESS|(common_|spark_)?metadata|temporary|(committed|started)_.*)|__MACOSX|~\$.*"
+    r"|\._.*|\..*\.(crc|partial|parts)|\.DS_Store|Thumbs\.db|desktop\.ini"
+)
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_WILDCARD = re.compile(r"[*?[]")
+
+
+class Listing(NamedTuple):
+    root: Path  # the folders below it may be named `key=value`
+    files: list[Path]
+    hidden: list[Path]
+
+
+def list_files(pattern: str) -> Listing:
+    """One file, a folder's files at any depth, or a glob's."""
+    path = Path(pattern)
+    if path.exists():
+        root, matches = (path if path.is_dir() else path.parent), [path]
+    else:
+        root = Path(*takewhile(lambda part: not _WILDCARD.search(part), path.parts))
+        found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
+        matches = [p for p in found if not any(map(_BOOKKEEPING.fullmatch, _below(root, p)))]
+        if not matches:
+            raise FileNotFoundError(f"{without_passwords(pattern)}: no such file")
+        while "=" in root.name:
+            root = root.parent
+    hidden: list[Path] = []
+    files = {
+        file for each in matches for file in (_walk(each, hidden) if each.is_dir() else [each])
+    }
+    return Listing(root, sorted(files), sorted(set(hidden)))
+
+
+def _below(root: Path, path: Path) -> tuple[str, ...]:
+    return path.parts[len(root.parts) :]
+
+
+def _walk(top: Path, hidden: list[Path]) -> Iterator[Path]:
+    def refuse(error: OSError) -> NoReturn:
+        raise error
+
+    seen = set()
+    for name, folders, files in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := Path(name).resolve()) in seen:  # a second link to it, or a loop
+            folders.clear()
+            continue
+        seen.add(real)
+        if "_delta_log" in folders:
+            raise ValueError(
+                f"{name} is a Delta table, whose files include deleted rows; export it as Parquet"
+            )
+        for names in (folders, files):
+            kept = [each for each in sorted(names) if not _BOOKKEEPING.fullmatch(each)]
+            hidden += [Path(name, each) for each in kept if each.startswith(".")]
+            names[:] = [each for each in kept if not each.startswith(".")]
+        yield from (Path(name, each) for each in files)
+
+
+def partition_values(root: Path, path: Path) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in _below(root, path)[:-1] if "=" in folder)
+    return {unquote(key): None if own == _NULL_PARTITION else unquote(own) for key, own in pairs}
