@@ -162,6 +162,13 @@ def test_numbers_that_read_both_ways_are_asked_about(cli, mark):
     assert cli("scan", "a.csv", "--decimal", mark).error is None
 
 
+def test_a_usage_error_repeats_no_password():
+    words = ["scan", "--query", "select", "1", "postgresql://ann:hunter2@/db"]
+    said = run_python("from outvote.cli.main import main; main()", *words).stderr
+    assert "postgresql://ann:***@/db" in said
+    assert "hunter2" not in said
+
+
 def test_a_glob_is_not_expanded_for_windows(cli, monkeypatch):
     given = {}
     monkeypatch.setattr(commands, "app", lambda **options: sys.exit(given.update(options)))

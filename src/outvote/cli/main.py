@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 import outvote
 from outvote.cli.options import (
+    Commands,
     DateOrder,
     Decimal,
     Encoding,
@@ -37,6 +38,7 @@ from outvote.cli.options import (
 from outvote.core.passwords import without_passwords
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,

@@ -6,6 +6,20 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperGroup
+
+from outvote.core.passwords import without_passwords
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error repeats the words that were not expected, and one may be a URL."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = without_passwords(message)
+            raise
 
 
 def column_option(flag: str, meaning: str) -> Any:
