@@ -49,6 +49,11 @@ def test_a_matrix_far_too_wide_to_be_dense(kind):
         outvote.Mahalanobis().fit(X)
 
 
-def test_a_scan_takes_a_sparse_matrix():
+def test_a_scan_and_a_study_take_a_sparse_matrix():
     X = matrix(80, 5, 2)
     assert_array_equal(outvote.scan(X).scores, outvote.scan(X.toarray()).scores)
+    studies = [
+        outvote.study(outvote.KNN(), each, grid={"n_neighbors": [3, 4]})
+        for each in (X, X.toarray())
+    ]
+    assert_array_equal(studies[0].scores, studies[1].scores)

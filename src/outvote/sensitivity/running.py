@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
@@ -15,6 +16,7 @@ from outvote.core.cluster import spread
 from outvote.core.limits import refuse_excess
 from outvote.core.progress import progress
 from outvote.core.seeds import draw_seeds, generator, sample_rows
+from outvote.core.sparse import dense
 from outvote.core.validation import check_count
 from outvote.ensembles.independent import Grid
 from outvote.ensembles.members import blaming, fit_and_score, prepare_copy, raw_scores
@@ -62,7 +64,7 @@ def study(
     cache : folder or None
         Each finished run is kept there, and is not run again.
     """
-    X, rng = np.asarray(X), generator(random_state)
+    X, rng = dense(X) if issparse(X) else np.asarray(X), generator(random_state)
     labels = None if y is None else _check_labels(y, len(X))
     points = ParameterGrid(default_grid(detector, is_image_array(X)) if grid is None else grid)
     seeded = any(name.endswith("random_state") for name in detector.get_params())
