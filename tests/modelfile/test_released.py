@@ -56,13 +56,9 @@ def numeric_constants():
                     yield module, key, value
 
 
-FROZEN = (
-    "outvote.modelfile",
-    "outvote.kernels",
-    "outvote.default.checks",
-    "outvote.default.design",
-)
+FROZEN = ("outvote.modelfile", "outvote.kernels", "outvote.default.format1")
 FACTS = {"DAY", "TILE", "BLOCK", "LANES", "CODES", "LINEAR", "ROOT", "LOG", "MASK_POOL"}
+FACTS |= {"MIDDLE", "SHARE", "LOW", "HIGH", "_FIELDS"}
 FACTS |= {"SOURCE", "TARGET", "MATRIX", "BIAS", "INPUT_SCALE", "OUTPUT_SCALE"}
 
 

@@ -74,12 +74,15 @@ class Blend(Record):
         return np.where((votes > 1) | (worst > 1), flagged, unflagged)
 
 
-def jury_limit(votes: np.ndarray, worst: np.ndarray, second: np.ndarray) -> float:
+def jury_limit(
+    votes: np.ndarray, worst: np.ndarray, second: np.ndarray, groups: list[np.ndarray]
+) -> float:
     """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
 
     The checks know each cell better than the jury does. So the limit also lies past nearly all rows
     that pass them and have at most one notable cell, such as a toll or a rare flag. `worst` and
-    `second` are the two highest surprises in each row, as multiples of their limits.
+    `second` are the two highest surprises in each row, as multiples of their limits. Likewise it
+    lies past most of the rows in each of the `groups`, since they agree with their label.
     """
     middle, shoulder = np.quantile(votes, [0.5, 0.85])
     fold = max(shoulder - middle, _LEAST_FOLD) / np.log(0.5 / 0.15)
@@ -87,6 +90,9 @@ def jury_limit(votes: np.ndarray, worst: np.ndarray, second: np.ndarray) -> floa
     limit = limit_of(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
     plain = np.sort(votes[(worst <= 1) & (second <= max(_NOTABLE, np.median(second)))])
     highest = plain[-minority(len(votes)) // 2 - 1 :][:1].max(initial=middle)
+    for own in (rows[worst[rows] <= 1] for rows in groups):
+        if len(own) > minority(len(votes)) / 2:
+            highest = max(highest, np.quantile(votes[own], 0.9))
     return float(max(middle + fold * limit, highest + fold))
 
 

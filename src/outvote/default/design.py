@@ -15,7 +15,7 @@ from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Cycle, Date
 
 _FLAGS_EACH, _FLAGS_IN_ALL = 12, 400
-_EXPLAINED = np.log(0.85)  # a category must leave less of a number's error than this
+_EXPLAINED = np.log(0.85)  # its keys must leave less of a number's error than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ class Design(Record):
             (index, len(each.levels) if isinstance(each, Cycle) else min(len(each.levels), most))
             for index, each in chosen.items()
         ]
-        levels = [_by_category(i, features, checklist) if in_groups else -1 for i in numbers]
+        in_groups &= bool(categories)  # among numbers alone, nothing says that any is a label
+        levels = [_level_of(i, features, checklist) if in_groups else -1 for i in numbers]
         return cls(numbers, levels, flags)
 
     @property
@@ -56,6 +57,12 @@ class Design(Record):
     @property
     def features(self) -> list[int]:
         return [*self.numbers, *(feature for feature, _ in self.flags)]
+
+    def groups(self, cells: Cells) -> list[np.ndarray]:
+        """For each flag, the rows that have it."""
+        return [
+            np.flatnonzero(cells[i] == code) for i, count in self.flags for code in range(count)
+        ]
 
     def matrix(self, checklist: Checklist, cells: Cells) -> np.ndarray:
         columns = np.empty((len(self.numbers), len(cells)))
@@ -78,12 +85,12 @@ def _has_usual_levels(category: Category) -> bool:
     return bool(covered) and not (isinstance(category, Cycle) or category.running)
 
 
-def _by_category(feature: int, features: list[Feature], checklist: Checklist) -> int:
+def _level_of(feature: int, features: list[Feature], checklist: Checklist) -> int:
     checks = [(index, checklist.checks[index]) for index in checklist.about.get(feature, [])]
     alone = max((c.vagueness for _, c in checks if np.isfinite(c.vagueness)), default=-np.inf)
     for index, check in checks:
         if isinstance(check, Regression) and not (check.predictor.terms or len(check.spikes)):
-            by_label = any(type(features[given]) is Category for given in check.given)
+            by_label = not any(isinstance(features[given], Cycle) for given in check.given)
             # What a key decides exactly leaves only its exceptions, which the check itself judges.
             return (
                 index

@@ -70,10 +70,12 @@ class TableModel(CheckedModel):
         if X.size:
             panel, seed = "clean table" if choices.clean else "table", draw_seeds(rng, 1)[0]
             jury = Jury(panel, design.n_flags, len(design.flags), seed, choices.n_jobs)
-            votes = jury.fit(X).outlier_scores_
+            votes, groups = jury.fit(X).outlier_scores_, design.groups(sample)
             cutoff = Cutoff.fit(
                 votes,
-                rarely_reached(votes) if choices.clean else jury_limit(votes, worst, second),
+                rarely_reached(votes)
+                if choices.clean
+                else jury_limit(votes, worst, second, groups),
             )
         model = cls(schema, checklist, design, jury, cutoff, Blend())
         return model, model.blend.apply(cutoff.apply(votes), worst)

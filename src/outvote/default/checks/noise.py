@@ -1,7 +1,7 @@
 """What is ordinary among some numbers: their spikes, their modes, and the tails of those."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,12 +10,19 @@ from outvote.core.validation import check_array
 from outvote.default.checks.surprise import minority
 from outvote.kernels.jit import kernel
 
-MIDDLE, SHARE, EDGE_COST, LOW, LOW_SCALE, LOW_SHAPE, HIGH, HIGH_SCALE, HIGH_SHAPE = range(9)
+# A stretch's fields. Each side has its edge, the surprise there, and its tail's scale and shape.
+MIDDLE, SHARE, LOW, HIGH, _FIELDS = 0, 1, 2, 6, 10
 
 _GAP = 4  # rows that spread so many times wider than those beside them lie across a gap
 _SCATTER = 0.01  # errors can be this share of the rows in each e-fold of distance from the middle
 _LIGHTEST, _HEAVIEST = 1e-6, 0.5  # the shapes of an exponential tail, and of one with no variance
 _SHAPE_DOUBT = 0.25  # the deviation of tails' shapes around the exponential's, before any data
+
+
+class Part(NamedTuple):
+    values: np.ndarray
+    below: int = 0  # the scattered values on each side, which are its tails or else errors
+    above: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +36,15 @@ class Noise(Record):
     stretches: np.ndarray  # (stretch, the fields above)
 
     def __post_init__(self) -> None:
-        check_array("stretches", self.stretches, np.float64, None, HIGH_SHAPE + 1)
+        check_array("stretches", self.stretches, np.float64, None, _FIELDS)
 
     @classmethod
     def fit(cls, values: np.ndarray, step: float) -> Self:
         """`values` are finite and sorted. Differences below `step` mean nothing."""
-        return cls.of_parts(split(values, step), len(values), step)
+        return cls.of(split(values, step), len(values), step)
 
     @classmethod
-    def of_parts(
-        cls, parts: list[np.ndarray], total: int, step: float, is_log: bool = False
-    ) -> Self:
+    def of(cls, parts: list[Part], total: int, step: float, is_log: bool = False) -> Self:
         return cls(np.array([_stretch(part, total, step, is_log) for part in parts]))
 
     def covering(self, far: np.ndarray, total: int, step: float, is_log: bool = False) -> Self:
@@ -51,7 +56,9 @@ class Noise(Record):
             if len(own) > minority(total) / 2
         ]
         return type(self)(
-            np.vstack([self.stretches, *(_stretch(own, total, step, is_log) for own in sides)])
+            np.vstack(
+                [self.stretches, *(_stretch(Part(own), total, step, is_log) for own in sides)]
+            )
         )
 
     def surprise(self, values: np.ndarray) -> np.ndarray:
@@ -61,7 +68,7 @@ class Noise(Record):
         return result
 
 
-def split(values: np.ndarray, step: float) -> list[np.ndarray]:
+def split(values: np.ndarray, step: float) -> list[Part]:
     """Sorted values as stretches that are dense throughout, without the scattered rest."""
     n, k = len(values), minority(len(values))
     starts = np.flatnonzero(np.r_[True, values[1:] > values[:-1], True])
@@ -71,13 +78,16 @@ def split(values: np.ndarray, step: float) -> list[np.ndarray]:
     thinned, shares = np.repeat(values[starts[:-1]], copies), np.repeat(counts / copies / n, copies)
     folds = np.arcsinh((thinned - values[n // 2]) / _typical_distance(values, step))
     ends = _dense_ranges(thinned, folds, shares.cumsum(), k, step)
-    parts = [
-        values[values.searchsorted(low) : values.searchsorted(high, "right")] for low, high in ends
-    ]
-    for first, count in zip(starts[:-1][counts > k], counts[counts > k], strict=True):
-        if not ((ends[:, 0] <= values[first]) & (values[first] <= ends[:, 1])).any():
-            parts.append(values[first : first + count])
-    return parts if 2 * sum(map(len, parts)) > n else [values]
+    spikes = values[starts[:-1][counts > k]]
+    spikes = spikes[~((ends[:, :1] <= spikes) & (spikes <= ends[:, 1:])).any(axis=0)]
+    ends = np.sort(np.r_[ends, np.c_[spikes, spikes]], axis=0)
+    firsts, stops = values.searchsorted(ends[:, 0]), values.searchsorted(ends[:, 1], "right")
+    if 2 * (stops - firsts).sum() <= n:
+        return [Part(values)]
+    loose = np.maximum(np.r_[firsts, n] - np.r_[0, stops], 0)
+    loose[1:-1] //= 2
+    places = zip(firsts, stops, loose[:-1].tolist(), loose[1:].tolist(), strict=True)
+    return [Part(values[first:stop], below, above) for first, stop, below, above in places]
 
 
 def _typical_distance(values: np.ndarray, step: float) -> float:
@@ -107,16 +117,19 @@ def _dense_ranges(
     return np.c_[values[lows], values[highs]]
 
 
-def _stretch(part: np.ndarray, total: int, step: float, is_log: bool) -> list[float]:
-    count, heaviest = len(part), _HEAVIEST
+def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
+    values, count, heaviest = part.values, len(part.values), _HEAVIEST
     if is_log:  # an exponential tail is a power law already, and a lowest price is no hard limit
-        heaviest, step = _LIGHTEST, max(step, (part[3 * count // 4] - part[count // 4]) / 4)
-    beyond = min(minority(total), max(count // 8, 1), (count - 1) // 2)
-    marks = np.geomspace(beyond or 1, max(min(16 * beyond, count // 2), beyond, 1), 3)
-    places = np.minimum(marks.round().astype(int), (count - 1) // 2)
-    low, high = (_tail(end, marks, step, heaviest) for end in (-part[places], part[-1 - places]))
-    cost = np.log(total / max(2 * beyond, 1))
-    return [part[count // 2], count / total, cost, -low[0], *low[1:], *high]
+        heaviest, step = _LIGHTEST, max(step, (values[3 * count // 4] - values[count // 4]) / 4)
+    least, half = min(minority(total), max(count // 8, 1), (count - 1) // 2), (count - 1) // 2
+    fields = [values[count // 2], count / total]
+    for sign, inwards, loose in ((-1, -values, part.below), (1, values[::-1], part.above)):
+        beyond = max(least, min(loose, count // 8) + least // 2, 1)
+        marks = beyond * max(min(16, count / 2 / beyond), 1) ** np.array([0, 0.5, 1])
+        places = (marks.round().astype(int) - min(loose, beyond - least // 2)).clip(0, half)
+        edge, scale, shape = _tail(inwards[places], marks, step, heaviest)
+        fields += [sign * edge, np.log(max(total / 2 / beyond, 1)), scale, shape]
+    return fields
 
 
 def _tail(
@@ -143,10 +156,10 @@ def _surprise(values: np.ndarray, stretches: np.ndarray, result: np.ndarray) -> 
             side = HIGH if value > own[MIDDLE] else LOW
             reach, distance = abs(own[side] - own[MIDDLE]), abs(value - own[MIDDLE])
             if distance <= reach:
-                cost = own[EDGE_COST] * (distance / reach) ** 2 if reach else 0.0
+                cost = own[side + 1] * (distance / reach) ** 2 if reach else 0.0
             else:
-                excess = min((distance - reach) / own[side + 1], 1e300)
-                cost = own[EDGE_COST] + np.log1p(own[side + 2] * excess) / own[side + 2]
+                excess = min((distance - reach) / own[side + 2], 1e300)
+                cost = own[side + 1] + np.log1p(own[side + 3] * excess) / own[side + 3]
             if cost < least:
                 least = cost
         result[row] = least

@@ -167,8 +167,8 @@ def _minorities(
     if (surprise > training.limit(surprise)).sum() < minority(len(misses)):
         return None
     ordered = np.sort(misses[np.isfinite(misses)])
-    apart = [part for part in split(ordered, step) if part[0] > 0 or part[-1] < 0]
-    return Noise.of_parts(apart, len(ordered), step) if apart else None
+    apart = [part for part in split(ordered, step) if part.values[0] * part.values[-1] > 0]
+    return Noise.of(apart, len(ordered), step) if apart else None
 
 
 def _widening(predicted: np.ndarray, residuals: np.ndarray) -> np.ndarray:

@@ -31,10 +31,12 @@ def learn_noise(
     own = residuals_of(values, slice(None))
     ordered = np.sort(own[np.isfinite(own)])
     parts = split(ordered, step)
-    main = max(parts, key=len)
-    units = [1 if part is main else _unit(part, main, own, residuals) for part in parts]
+    main = max(parts, key=lambda part: len(part.values))
+    units = [
+        1 if part is main else _unit(part.values, main.values, own, residuals) for part in parts
+    ]
     kept = [part for part, unit in zip(parts, units, strict=True) if unit == 1]
-    noise = Noise.of_parts(kept, len(ordered), step, is_log)
+    noise = Noise.of(kept, len(ordered), step, is_log)
     surprise, most = noise.surprise(own), max(2 * minority(len(own)), scatter * len(ordered))
     if len(far := np.flatnonzero(surprise > limit(surprise))) > most:
         slips = nearest_slip(values[far], expected[far])

@@ -1,0 +1,77 @@
+"""The statistical parts of the checks, against distributions and fits that are known."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from outvote.default.checks.groups import Levels
+from outvote.default.checks.keys import Key
+from outvote.default.checks.noise import Noise, split
+from outvote.default.checks.relations import _regress
+from outvote.default.checks.surprise import FALSE_SHARE, limit_of
+from outvote.images.edges import Edges
+
+
+def drawn(distribution, rows=20_000):
+    return np.sort(distribution.rvs(rows, random_state=0))
+
+
+@pytest.mark.parametrize(
+    "distribution", [stats.expon(), stats.laplace(), stats.t(4), stats.lomax(3)]
+)
+def test_a_tail_far_past_the_data_is_about_right(distribution):
+    surprise = Noise.fit(drawn(distribution), 1e-9).surprise(distribution.isf([1e-6]))
+    assert surprise == pytest.approx(np.log(1e6), abs=3)
+
+
+def test_a_gaussian_tail_is_never_overstated():
+    far = np.array([4.0, 5, 6, 8])
+    assert (Noise.fit(drawn(stats.norm()), 1e-9).surprise(far) < -stats.norm.logsf(far)).all()
+
+
+@given(st.lists(st.floats(50, 1e90), min_size=1, max_size=15))
+def test_a_few_far_values_hardly_move_the_noise(far):
+    values = drawn(stats.norm(), 2000)
+    before, after = (
+        Noise.fit(own, 1e-9).surprise([7.0]) for own in (values, np.sort([*values, *far]))
+    )
+    assert after == pytest.approx(before, rel=0.3)
+
+
+def test_stretches_are_the_modes_and_the_spikes():
+    values = drawn(stats.norm(), 900)
+    parts = split(np.sort(np.r_[values, values + 40, np.full(100, 90), 20]), 0.01)
+    assert sorted(round(np.median(part.values)) for part in parts) == [0, 40, 90]
+
+
+@given(st.integers(0, 40), st.integers(0, 100))
+def test_the_limit_is_benjamini_and_hochbergs(wrong, seed):
+    p = np.random.default_rng(seed).random(500) * np.where(np.arange(500) < wrong, 1e-3, 1)
+    ours = -np.log(p) > limit_of(-np.log(p), 1, most=500)
+    assert (ours == (stats.false_discovery_control(p) <= FALSE_SHARE)).all()
+
+
+def test_stepwise_regression_finds_the_terms_despite_gross_errors():
+    X = np.random.default_rng(0).normal(size=(12, 600))
+    X[5] = X[2] + 0.3 * X[5]
+    y = 4 + 2 * X[2] - 0.5 * X[7] + 0.01 * X[9] + np.where(np.arange(600) < 12, 30, 0)
+    chosen, slopes, centres, _, intercept = _regress(X, y)
+    assert chosen.tolist() == [2, 7, 9]
+    assert_allclose([*slopes, intercept - slopes @ centres], [2, -0.5, 0.01, 4], atol=1e-9)
+
+
+def test_a_row_is_left_out_of_its_own_level():
+    codes, values = np.array([0, 0, 1, 1, 1, 2]), np.array([100, 101, -200, -201, -207, 300.0])
+    offsets = Levels.fit(Key(0, 3), codes, values).offsets(codes, values)
+    assert_allclose(offsets, [101, 100, -201, -201, -201, np.nan], rtol=1e-3)
+
+
+def test_edges_count_gradients_by_their_direction():
+    images = np.zeros((2, 15, 15, 1))
+    images[0, :, 7:], images[1, 7:] = 1, 1
+    middle = Edges(3, 4, 0.2).apply(images).reshape(2, 3, 3, 4)[:, 1, 1]
+    assert middle.argmax(axis=1).tolist() == [0, 1]
+    assert middle[0, 0] == pytest.approx(middle[1, 1])
