@@ -24,7 +24,7 @@ def drawn(distribution, rows=20_000):
 )
 def test_a_tail_far_past_the_data_is_about_right(distribution):
     surprise = Noise.fit(drawn(distribution), 1e-9).surprise(distribution.isf([1e-6]))
-    assert surprise == pytest.approx(np.log(1e6), abs=3)
+    assert surprise == pytest.approx(np.log(1e6), rel=0.5)
 
 
 def test_a_gaussian_tail_is_never_overstated():

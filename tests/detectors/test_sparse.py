@@ -57,3 +57,11 @@ def test_a_scan_and_a_study_take_a_sparse_matrix():
         for each in (X, X.toarray())
     ]
     assert_array_equal(studies[0].scores, studies[1].scores)
+
+
+def test_a_sparse_index_is_saved_and_sparse_rows_are_explained(tmp_path):
+    X = sparse.hstack([matrix(2000, 20, 3), sparse.csr_array((2002, 2**21))], format="csr")
+    (model := outvote.KNN().fit(X)).save(tmp_path / "m")
+    assert_allclose(outvote.load(tmp_path / "m").outlier_score(X[:9]), model.outlier_scores_[:9])
+    model = outvote.Detector().fit(X := matrix(80, 5, 2))
+    assert model.explain(X) == model.explain(X.toarray())

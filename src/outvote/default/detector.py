@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.stats import false_discovery_control
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -21,6 +22,7 @@ from outvote.default.reason import Reason
 from outvote.modelfile.container import fingerprint
 from outvote.table.column import Column, Kind
 from outvote.table.numbers import Decimal
+from outvote.table.schema import Schema
 from outvote.table.spelling import Spelling
 from outvote.table.times import DateOrder
 
@@ -55,6 +57,8 @@ class Detector(BaseDetector):
     ----------
     columns_ : list of Column
         Each column's `name`, its `kind`, and `why` it was taken for that.
+    memory_ : dict
+        What `scan` keeps of the whole input, so that `score` can go on from it.
     """
 
     def __init__(
@@ -84,6 +88,11 @@ class Detector(BaseDetector):
     def columns_(self) -> list[Column]:
         return self.model_.columns
 
+    @property
+    def schema_(self) -> Schema | None:
+        """How a table's columns are read. None for images and embeddings."""
+        return getattr(self.model_, "schema", None)
+
     def read(self, X: Any) -> Rows:
         """The input as every other method takes it, so that it is parsed or embedded only once."""
         with at_most(self.n_jobs):
@@ -93,7 +102,7 @@ class Detector(BaseDetector):
 
     def explain(self, X: Any, most: int | None = 3) -> list[list[Reason]]:
         """For each row, why it scores as it does: up to `most` reasons, the strongest first."""
-        if hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
+        if not issparse(X) and hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
         rows = self._new(X)
         parts = self._in_parts(
@@ -171,6 +180,7 @@ class Detector(BaseDetector):
     def _fit(self, X: Rows) -> np.ndarray:
         rng = generator(self.random_state)
         self.model_, scores = self._fit_model(X, self.choices(), rng)
+        self.memory_: dict[str, Any] = {}
         self.calibration_ = self._calibrate(X, rng) if self.clean and len(X) >= 4 else None
         return scores if len(scores) == len(X) else self._score(self.read(X))
 

@@ -6,6 +6,7 @@ from outvote.table.column import Feature
 
 WHOLE_ROW = "combination"  # the kind of a reason that holds no one cell to be wrong
 WHOLE_VECTOR = "stranger"
+DUPLICATE = "duplicate"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Reason:
 
     @property
     def blames_cell(self) -> bool:
-        return self.kind not in (WHOLE_ROW, WHOLE_VECTOR)
+        return self.kind not in (WHOLE_ROW, WHOLE_VECTOR, DUPLICATE)
 
     def __str__(self) -> str:
         return self.text

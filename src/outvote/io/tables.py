@@ -1,5 +1,6 @@
 """A table in one file or in many, read a bounded part at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from outvote.io.style import Style
 from outvote.table.frames import with_plain_names
 from outvote.table.names import match_names
 from outvote.table.spelling import Spelling
-from outvote.table.table import Table, count_values
+from outvote.table.table import LEAST_FILLED, Table, count_values, first_filled
 
 _MEMORY_CELLS = 5_000_000  # a smaller table is read once and kept; a larger one is sampled
 _LEAST_SAMPLE = 1000
@@ -87,14 +88,18 @@ class TableSource(Source):
     def sample(self, seed: Seed, spelling: Spelling | None) -> Sample:
         rng, total = generator(seed), 0
         held, keys = list[pl.DataFrame](), np.empty(0)
+        filled = Counter[str]()  # each column's first few stay, so that none is missed
         bar = 1.0  # a row stays in the sample while its random key is among the lowest
         with progress("Reading", None) as advance:
             for part in self.parts():
                 new, total = rng.random(len(part)), total + len(part)
+                for name in [name for name in part.columns if filled[name] < LEAST_FILLED]:
+                    new[first := first_filled(part[name])[: LEAST_FILLED - filled[name]]] = 0
+                    filled[name] += len(first)
                 held, keys = [*held, compact(part.filter(new < bar))], np.r_[keys, new[new < bar]]
                 size = max(_LEAST_SAMPLE, min(_MEMORY_CELLS // 2 // part.width, 100_000))
                 if total * part.width > _MEMORY_CELLS and len(keys) > size:
-                    bar = np.partition(keys, size)[size]
+                    bar = np.partition(keys, size)[size] or np.finfo(float).tiny
                     held = [compact(pl.concat(held).filter(keys < bar))]
                     keys = keys[keys < bar]
                 advance(len(part))

@@ -40,6 +40,7 @@ _CLASSES = {
     "detectors.neighbours.knn": "KNN",
     "detectors.neighbours.loci": "LOCI",
     "detectors.neighbours.lof": "LOF",
+    "detectors.neighbours.sparse_index": "SparseIndex",
     "detectors.sampled_distance": "SampledDistance",
     "ensembles.bagging": "CalibratedBagging FeatureBagging HeDES",
     "ensembles.bootstrap": "IntrusionBootstrap",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from outvote.core.seeds import generator, sample_rows
 from outvote.default.model import Rows
 from outvote.io.tables import compact
 from outvote.pipeline.intake import Intake
-from outvote.pipeline.labels import Accuracy, measure
+from outvote.pipeline.labels import Accuracy, Label, measure
 
 MOST_EXPLAINED = 100_000  # flagged rows beyond so many get no reason
 LEAST_EXPLAINED = 200  # whether flagged or not
@@ -32,8 +33,10 @@ class Scored:
     scores: np.ndarray  # of every row; NaN for one that could not be read
     at_hand: np.ndarray  # the rows whose cells are still known, ascending
     hold: Callable[[np.ndarray], Held]  # takes places within those
-    accuracy: Accuracy | None
+    measure: Callable[[np.ndarray], Accuracy | None]  # of any scores, against the label
     notes: list[str]
+    # For a table in parts: reads these rows again, and gives them as `at_hand` and `hold`.
+    fetch: Callable[[np.ndarray], tuple[np.ndarray, Callable[[np.ndarray], Held]]] | None = None
 
     @classmethod
     def of_whole(cls, intake: Intake, rows: Rows, own: np.ndarray) -> Self:
@@ -45,14 +48,18 @@ class Scored:
             return Held(readable[places], cells[readable[places]].frame(), rows[places])
 
         label, missed = intake.label, len(cells) - len(readable)
-        accuracy = label and measure(label, cells.frame()[label.column], scores)
+        accuracy = partial(_accuracy, label, [cells.frame()[label.column]] if label else [])
         notes = [f"could not read {missed:,} of the {intake.source.noun}s"] if missed else []
-        return cls(scores, readable, hold, accuracy or None, notes)
+        return cls(scores, readable, hold, accuracy, notes)
 
     def oddest(self, threshold: float, width: int) -> Held:
         """The flagged rows, and some more if those are few; the oddest first."""
         count = np.clip((self.scores > threshold).sum(), LEAST_EXPLAINED, _affordable(width))
-        return self.hold(np.argsort(-self.scores[self.at_hand], kind="stable")[:count])
+        rows = _highest(self.scores, count)
+        at_hand, hold = self.at_hand, self.hold
+        if self.fetch and not np.isin(rows, at_hand).all():  # a survey has raised others
+            at_hand, hold = self.fetch(np.sort(rows))
+        return hold(at_hand.searchsorted(rows))
 
     def typical(self, width: int) -> Held:
         """Rows drawn evenly from the whole input."""
@@ -67,6 +74,7 @@ class Collector:
         total, width = intake.sample.total, len(intake.columns)
         self._scores, self._label, self._labels = np.empty(total), intake.label, list[pl.Series]()
         self._most, self._typical = _affordable(width), _draw_typical(total, width)
+        self._source = intake.source
         self._positions, self._cells = np.empty(0, int), list[pl.DataFrame]()
 
     def add(self, start: int, part: pl.DataFrame, scores: np.ndarray) -> None:
@@ -85,13 +93,32 @@ class Collector:
 
     def finish(self, read: Callable[[pl.DataFrame], Rows], notes: list[str]) -> Scored:
         order = np.argsort(self._positions)
-        positions, cells = self._positions[order], self._cells[0][order]
 
-        def hold(places: np.ndarray) -> Held:
-            return Held(positions[places], cells[places], read(cells[places]))
+        def holding(positions: np.ndarray, cells: pl.DataFrame) -> tuple[np.ndarray, Any]:
+            return positions, lambda at: Held(positions[at], cells[at], read(cells[at]))
 
-        accuracy = self._label and measure(self._label, pl.concat(self._labels), self._scores)
-        return Scored(self._scores, positions, hold, accuracy or None, notes)
+        def fetch(rows: np.ndarray) -> tuple[np.ndarray, Any]:
+            start, found = 0, []
+            for part in self._source.parts():
+                inside = rows[(start <= rows) & (rows < start + len(part))]
+                found.append(compact(part[inside - start]))
+                start += len(part)
+            return holding(rows, pl.concat(found, how="vertical_relaxed"))
+
+        at_hand = holding(self._positions[order], self._cells[0][order])
+        accuracy = partial(_accuracy, self._label, self._labels)
+        return Scored(self._scores, *at_hand, accuracy, notes, fetch)
+
+
+def _accuracy(label: Label | None, cells: list[pl.Series], scores: np.ndarray) -> Accuracy | None:
+    return None if label is None else measure(label, pl.concat(cells), scores)
+
+
+def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The highest first, and of equal ones the earliest."""
+    place = min(count, int((~np.isnan(scores)).sum())) - 1
+    rows = np.flatnonzero(scores >= -np.partition(-scores, place)[place])
+    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
 def _affordable(width: int) -> int:

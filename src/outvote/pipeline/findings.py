@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from outvote.default.checks.cells import listed
 from outvote.default.reason import WHOLE_ROW, Reason
 
-_EXAMPLES = 2
+_EXAMPLES, _LISTED_ROWS = 2, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Finding:
     rows : ndarray of int
         Counted from 0, in ascending order.
     text : str
+    weight : float
+        How much it matters, on the scale of the scores.
     """
 
     id: str
@@ -33,23 +36,35 @@ class Finding:
     columns: tuple[str, ...]
     rows: np.ndarray = field(repr=False)
     text: str
+    weight: float = field(default=1.0, repr=False)
 
     def __str__(self) -> str:
         return self.text
 
+    def summary(self) -> dict[str, Any]:
+        """For JSON, with the first rows counted from 1."""
+        fields = {name: getattr(self, name) for name in ("id", "kind", "columns", "text")}
+        return fields | {"count": len(self.rows), "rows": (self.rows[:_LISTED_ROWS] + 1).tolist()}
+
 
 def gather(
-    flagged: np.ndarray, explained: np.ndarray, reasons: Sequence[list[Reason]], noun: str
+    scores: np.ndarray,
+    flagged: np.ndarray,
+    explained: np.ndarray,
+    reasons: Sequence[list[Reason]],
+    noun: str,
 ) -> list[Finding]:
     """`explained` are the oddest of the `flagged` rows, in that order, and `reasons` are theirs."""
     groups: dict[str, dict[int, Reason]] = defaultdict(dict)
     for row, own in zip(explained.tolist(), reasons, strict=True):
         for reason in own:
             groups[_identify(reason)][row] = reason
-    findings = _merged([_finding(name, members, noun) for name, members in groups.items()], noun)
+    findings = _merged(
+        [_finding(name, members, scores, noun) for name, members in groups.items()], noun
+    )
     if len(rest := np.setdiff1d(flagged, explained)):
         text = f"{counted(len(rest), f'less odd {noun}')} flagged, too many to be given reasons"
-        findings.append(Finding("other", "other", (), rest, text))
+        findings.append(Finding("other", "other", (), rest, text, scores[rest].max()))
     return findings
 
 
@@ -59,7 +74,7 @@ def _identify(reason: Reason) -> str:
     return ":".join(filter(None, [reason.kind, reason.columns[0], reason.variant]))
 
 
-def _finding(name: str, members: dict[int, Reason], noun: str) -> Finding:
+def _finding(name: str, members: dict[int, Reason], scores: np.ndarray, noun: str) -> Finding:
     reasons, rows = list(members.values()), counted(len(members), noun)
     ((topic, _),) = Counter(each.topic for each in reasons).most_common(1)
     alike = [each for each in reasons if each.topic == topic]
@@ -77,7 +92,9 @@ def _finding(name: str, members: dict[int, Reason], noun: str) -> Finding:
             WHOLE_ROW,
         ):
             text += f"; {first.features[0].spell(sum(amounts), exact=True)} in all"  # type: ignore[arg-type]
-    return Finding(name, first.kind, first.columns, np.sort([*members]), text)
+    return Finding(
+        name, first.kind, first.columns, np.sort([*members]), text, scores[[*members]].max()
+    )
 
 
 def _merged(findings: list[Finding], noun: str) -> list[Finding]:

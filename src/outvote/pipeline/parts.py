@@ -9,6 +9,7 @@ import polars as pl
 from outvote.core.cluster import spread
 from outvote.core.progress import progress
 from outvote.default.detector import Detector
+from outvote.pipeline.across.survey import Survey
 from outvote.pipeline.checkpoints import Checkpoints, digest
 from outvote.pipeline.collector import Collector, Scored
 from outvote.pipeline.intake import Intake
@@ -23,7 +24,7 @@ class _Part(NamedTuple):
 
 
 def score_parts(
-    intake: Intake, detector: Detector, sample: Any, checkpoints: Checkpoints
+    intake: Intake, detector: Detector, sample: Any, checkpoints: Checkpoints, surveys: list[Survey]
 ) -> Scored:
     """Every part is read with the spelling of the `sample`, which the detector has read."""
     spelling = getattr(sample, "spelling", intake.sample.cells.spelling)
@@ -41,6 +42,8 @@ def score_parts(
         start = 0
         for cells in intake.source.parts():
             collector.note_labels(cells)
+            for survey in surveys:
+                survey.see(detector.read(Table(cells, spelling)))  # type: ignore[arg-type]
             part = _Part(start, cells, digest(model, cells.schema, cells.hash_rows().to_numpy()))
             if (scores := checkpoints.get(part.key)) is None:
                 yield part

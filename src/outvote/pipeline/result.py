@@ -2,6 +2,7 @@
 
 import os
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -15,15 +16,15 @@ from outvote.default.detector import Detector
 from outvote.default.reason import Reason
 from outvote.io.source import Source
 from outvote.io.writers import write_table
+from outvote.pipeline.across.survey import Conclusion, Survey
 from outvote.pipeline.annotating import annotated, as_read
-from outvote.pipeline.collector import Held, Scored
+from outvote.pipeline.collector import LEAST_EXPLAINED, Held, Scored
 from outvote.pipeline.findings import Finding, counted, gather
 from outvote.table.text import as_text
 
 _CELL_COLUMNS = {"row": pl.Int64} | dict.fromkeys(
     ["column", "value", "expected", "kind", "reason"], pl.String
 )
-_LISTED_ROWS = 100  # of a finding, in a summary
 
 
 class Scan:
@@ -48,20 +49,41 @@ class Scan:
         Against the label, if there was one.
     """
 
-    def __init__(self, source: Source, model: Detector, scored: Scored, ids: list[str]) -> None:
-        self.source, self.model, self._scored = source, model, scored
+    def __init__(
+        self, source: Source, model: Detector, scored: Scored, surveys: list[Survey], ids: list[str]
+    ) -> None:
+        self.source, self.model, self.scores = source, model, scored.scores
         self._fitted = copy(model)  # reasons are worked out later, perhaps after another fit
         self._texts: dict[str, list[str | None]] = {}
-        self.scores, self.accuracy = scored.scores, scored.accuracy
-        self.flags = self.scores > model.threshold_
-        self.passed = True
+        self._conclusions: list[Conclusion] = []
+        self._by_model = scored.scores > model.threshold_  # and acquitted by no survey
+        for survey in surveys:
+            conclusion = survey.conclude(self.scores)
+            self._conclusions.append(conclusion._replace(scores=np.empty(0)))
+            self.scores = conclusion.scores
+            self._by_model &= self.scores > model.threshold_
+        self._scored = scored = replace(scored, scores=self.scores)
+        self.flags, self.accuracy = self.scores > model.threshold_, scored.measure(self.scores)
+        self.passed = all(each.passed for each in self._conclusions)
         self.oddest = scored.oddest(model.threshold_, model.n_features_in_)
         self.ids = ids or source.naming_columns or self._identifiers()
 
     @cached_property
     def reasons(self) -> list[list[Reason]]:
         """Of each of the `oddest` rows."""
-        return self._fitted.explain(self.oddest.rows, most=None)
+        reasons = []
+        for row, own in zip(self.oddest.positions.tolist(), self._model_reasons, strict=True):
+            across = [each for one in self._conclusions for each in one.reasons(row)]
+            reasons.append([*across, *own] if self._by_model[row] or not across else across)
+        return reasons
+
+    @cached_property
+    def _model_reasons(self) -> list[list[Reason]]:
+        """Past the first few, a row that only a survey has flagged needs none."""
+        wanted = self._by_model[self.oddest.positions]
+        wanted[:LEAST_EXPLAINED] = True
+        told = iter(self._fitted.explain(self.oddest.rows[np.flatnonzero(wanted)], most=None))
+        return [next(told) if each else [] for each in wanted]
 
     @cached_property
     def typical(self) -> Held:
@@ -69,9 +91,12 @@ class Scan:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        explained = self.oddest.positions[: self.flagged]
-        flagged, reasons = np.flatnonzero(self.flags), self.reasons[: self.flagged]
-        return gather(flagged, explained, reasons, self.source.noun)
+        own = np.flatnonzero(self._by_model[self.oddest.positions])
+        explained, reasons = self.oddest.positions[own], [self._model_reasons[i] for i in own]
+        flagged = np.flatnonzero(self._by_model)
+        findings = gather(self.scores, flagged, explained, reasons, self.source.noun)
+        findings += [each for one in self._conclusions for each in one.findings]
+        return sorted(findings, key=lambda each: -each.weight)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -95,12 +120,13 @@ class Scan:
     @property
     def notes(self) -> list[str]:
         notes = [*self.source.notes, *self._scored.notes]
+        notes += [note for each in self._conclusions for note in each.notes]
         if self.flagged > len(self.oddest.positions):
             notes.append(f"only the {len(self.oddest.positions):,} oddest rows are given a reason")
         if self.flagged >= 10 and self.flagged > self.scored / 2 and self.model.columns_:
-            widest = max((f for f in self.findings if f.columns), key=lambda each: len(each.rows))
-            name = repr(widest.columns[0])
-            if len(widest.rows) > min(self.flagged, len(self.oddest.positions)) / 2:
+            widest = max(self.findings, key=lambda each: len(each.rows) * bool(each.columns))
+            name = "".join(map(repr, widest.columns[:1]))
+            if name and len(widest.rows) > min(self.flagged, len(self.oddest.positions)) / 2:
                 notes.append(
                     f"most rows are flagged for the column {name}; if it is only bookkeeping, "
                     f"scan the training file again with --ignore {name}"
@@ -145,11 +171,7 @@ class Scan:
             ],
             "notes": self.notes,
             "unreadable": [{"path": path, "cause": cause} for path, cause in self.unreadable],
-            "findings": [
-                vars(each)
-                | {"count": len(each.rows), "rows": (each.rows[:_LISTED_ROWS] + 1).tolist()}
-                for each in self.findings
-            ],
+            "findings": [each.summary() for each in self.findings],
             "oddest": [
                 {
                     "row": row + 1,

@@ -21,6 +21,8 @@ from outvote.io.source import Source, naming
 from outvote.io.writers import output_format
 from outvote.io.xlsx import check_size
 from outvote.modelfile.container import load
+from outvote.pipeline.across import SURVEYS
+from outvote.pipeline.across.survey import Setting, Survey
 from outvote.pipeline.checkpoints import Checkpoints
 from outvote.pipeline.collector import Scored
 from outvote.pipeline.intake import Intake
@@ -62,6 +64,7 @@ def scan(
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
     """
     reading = {name: parameters.pop(name) for name in ReadOptions._fields if name in parameters}
+    options = _survey_options(parameters)
     detector, ids = Detector(**parameters), _listed(ids)
 
     def fit(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
@@ -70,7 +73,9 @@ def scan(
         rows = detector.read(intake.sample.data)
         return detector.fit(rows), detector.read(rows), detector.outlier_scores_
 
-    job = _Job(ids, label, _paths(output, report, save), detector.random_state, detector.n_jobs)
+    job = _Job(
+        ids, label, _paths(output, report, save), detector.random_state, detector.n_jobs, options
+    )
     return job.run(open_source(source, ReadOptions(**reading)), fit, None)
 
 
@@ -104,7 +109,9 @@ def score(
         detector = fitted if isinstance(fitted, Detector) else wrap(fitted, data, aside)
         return detector, detector.read(data), None
 
-    job = _Job(_listed(ids), label, _paths(output, report, None), 0, n_jobs)
+    job = _Job(
+        _listed(ids), label, _paths(output, report, None), 0, n_jobs, _survey_options(reading)
+    )
     opened = open_source(source, ReadOptions(**reading))
     return job.run(opened, take, Spelling(decimal, date_order), files)
 
@@ -122,6 +129,7 @@ class _Job(NamedTuple):
     outputs: list[Path | None]  # of the rows, the report and the model
     seed: Any
     n_jobs: int | None
+    options: dict[str, Any]  # for the surveys
 
     def run(
         self,
@@ -143,16 +151,19 @@ class _Job(NamedTuple):
             with naming(source.name):
                 ids = match_names(self.ids, intake.columns)
                 detector, rows, scores = prepare(intake)
+                surveys = _begin_surveys(intake, detector, rows, scores is not None, self.options)
             if intake.is_whole:
                 own = detector.outlier_score(rows) if scores is None else scores
                 scored = Scored.of_whole(intake, rows, own)
+                for survey in surveys:
+                    survey.see(rows)  # type: ignore[arg-type]
             else:
-                scored = score_parts(intake, detector, rows, checkpoints)
+                scored = score_parts(intake, detector, rows, checkpoints, surveys)
                 if scores is not None:
                     detector.extend_threshold(scored.scores)
                     note = f"learnt from a uniform sample of the {len(scored.scores):,} rows"
                     scored = replace(scored, notes=[*scored.notes, note])
-            result = Scan(source, detector, scored, ids)
+            result = Scan(source, detector, scored, surveys, ids)
             for path, write in (
                 (save, detector.save),
                 (output, result.write),
@@ -162,6 +173,25 @@ class _Job(NamedTuple):
                     write(path)
         checkpoints.clear()
         return result
+
+
+def _begin_surveys(
+    intake: Intake, detector: Detector, rows: Any, is_training: bool, options: dict[str, Any]
+) -> list[Survey]:
+    """A chosen method or share gives the scores and the flags by itself."""
+    schema, is_default = (
+        detector.schema_,
+        (detector.method, detector.contamination) == (None, "auto"),
+    )
+    if schema is None or not is_default:
+        return []
+    setting = Setting(detector, schema, rows, intake.sample.total, is_training, options)
+    return [survey for kind in SURVEYS if (survey := kind.begin(setting))]
+
+
+def _survey_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes them out."""
+    return {name: given.pop(name) for kind in SURVEYS for name in kind.options if name in given}
 
 
 def _listed(names: Iterable[str]) -> list[str]:

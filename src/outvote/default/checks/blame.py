@@ -87,10 +87,12 @@ class Blame:
         slips = nearest_slip(cells[feature], expected)
         mended = cells.replacing(feature, cells[feature] / slips)
         left = [self._list.checks[index].surprise(mended) for index in self._list.about[feature]]
+        is_near = np.isclose(mended[feature], expected, 0.5, 0)
+        is_mended = is_near & (np.max(left, axis=0) < ORDINARY)
         check_units = [
             u for index in self._list.about[feature] for u in self._list.checks[index].units
         ]
-        return np.where((np.max(left, axis=0) < ORDINARY) | np.isin(slips, check_units), slips, 1)
+        return np.where(is_mended | np.isin(slips, check_units), slips, 1)
 
     def _relief(
         self, feature: int, rows: np.ndarray, faults: list[Fault], ratios: np.ndarray
@@ -106,7 +108,9 @@ class Blame:
                 limit * counts * (np.log1p(np.minimum(before, 3)) - np.log1p(np.minimum(after, 3)))
             )
         plain = [self._list.checks[fault.check].is_plain for fault in faults]
-        return np.where(plain, np.inf, relief)
+        # Between equals, the cell that the others decide is blamed before one that decides them.
+        vague = np.clip([self._list.checks[fault.check].vagueness for fault in faults], -1e3, 1e3)
+        return np.where(plain, np.inf, relief - 1e-3 * vague)
 
     def _sharing_column(self, feature: int) -> list[int]:
         name = self._features[feature].column

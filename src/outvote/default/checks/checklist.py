@@ -16,10 +16,7 @@ from outvote.table.schema import Values
 from outvote.transforms.distinct import distinct_rows
 
 _FEW, _COMPARED = 3, 100  # in so few features rows agree by chance, and so many tell them apart
-_CAUTION = (
-    1.2,
-    2.5,
-)  # no more, so that a table that is dirty throughout still shows its blatant errors
+_CAUTION, _MISFITS = (1.2, 4), 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +107,10 @@ def _distinct(cells: Cells, rows: np.ndarray) -> np.ndarray:
 def _caution(worst: np.ndarray) -> float:
     """The factor on the limits of checks that fit only roughly.
 
-    Where every tenth row nears one, it rises to what their trend leaves to one row in a hundred.
+    Errors lie well past a limit, while misfits crowd up to it. So it rises to where the trend of
+    the rows just short of it leaves one row in two hundred.
     """
-    shoulder, tail = np.quantile(worst, [0.7, 0.9])
-    return float(np.clip(tail + 2 * (tail - shoulder), *_CAUTION))
+    nearer, nearest = np.histogram(worst, [0.5, 0.75, 1])[0] + [2, 1]
+    decay = min(nearest / nearer, 0.9)
+    beyond = (nearest - 1) * decay / (1 - decay) / len(worst)
+    return float(np.clip(1 + 0.25 * np.log(max(beyond / _MISFITS, 1)) / -np.log(decay), *_CAUTION))

@@ -121,6 +121,8 @@ def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
     values, count, heaviest = part.values, len(part.values), _HEAVIEST
     if is_log:  # an exponential tail is a power law already, and a lowest price is no hard limit
         heaviest, step = _LIGHTEST, max(step, (values[3 * count // 4] - values[count // 4]) / 4)
+    # A few values cannot show that a tail ends sooner than their own spread suggests.
+    step = max(step, 2 * (values[3 * count // 4] - values[count // 4]) / count**0.5)
     least, half = min(minority(total), max(count // 8, 1), (count - 1) // 2), (count - 1) // 2
     fields = [values[count // 2], count / total]
     for sign, inwards, loose in ((-1, -values, part.below), (1, values[::-1], part.above)):
@@ -143,7 +145,7 @@ def _tail(
     fold = max(np.log(marks[1] / marks[0]), 0.1)
     variance = 2 / marks[0] / fold**2
     shape = np.log((outer + step) / (inner + step)) / fold / (1 + variance / _SHAPE_DOUBT**2)
-    shape = min(max(shape, _LIGHTEST), heaviest)
+    shape = min(max(shape, 1 / marks[2]), heaviest)
     scale = (outer + inner) * shape / -np.expm1(-2 * fold * shape)
     return points[0], max(scale * (1 + 1 / np.sqrt(marks[2])), step), shape
 

@@ -10,7 +10,7 @@ from scipy.special import expit, gammaln
 from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.keys import Key, ValueKey
-from outvote.default.checks.surprise import FALSE_SHARE, from_odds, minority
+from outvote.default.checks.surprise import from_odds, minority
 
 _MOST_RULES = 3  # for each column
 _MIXING = 1.0  # the concentration of the values in a group that its key does not decide
@@ -147,7 +147,7 @@ def _fit_rule(own: Key, key: Key, tally: Tally, training: Training) -> Rule:
         rate * (_MIXING + sizes) / _MIXING / (1 + 1e-9 - tally.shares[top])
     )
     surprises, values = np.zeros(key.size + 1), np.zeros(key.size + 1, np.int64)
-    errors = others[odds > -np.log(FALSE_SHARE)].sum()
+    errors = others[odds > np.log(10)].sum()
     found = from_odds(odds, errors, len(training.cells), len(training.features))
     is_number = isinstance(own, ValueKey)  # whose many exceptions are a heavy tail, and no errors
     is_rule = belief @ sizes >= _DECIDED * (informative @ sizes)

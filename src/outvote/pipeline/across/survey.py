@@ -1,0 +1,51 @@
+"""What a check across rows is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from outvote.default.detector import Detector
+from outvote.default.reason import Reason
+from outvote.pipeline.findings import Finding
+from outvote.table.schema import Schema
+from outvote.table.table import Table
+
+
+class Setting(NamedTuple):
+    detector: Detector
+    schema: Schema
+    sample: Table  # as the detector reads it; all rows, unless there are more in `total`
+    total: int
+    is_training: bool  # whether the detector has just been fitted on this input
+    options: Mapping[str, Any]  # the user's, by the names in the surveys' `options`
+
+
+class Conclusion(NamedTuple):
+    scores: np.ndarray  # of all rows, raised or lowered
+    findings: Sequence[Finding] = ()  # which hold every row that this survey flags
+    reasons: Callable[[int], list[Reason]] = lambda row: []
+    notes: Sequence[str] = ()
+    passed: bool = True
+
+
+class Survey(ABC):
+    """It sees every row of a table once, in order, and then concludes.
+
+    What it needs for a later file goes into `detector.memory_`, which is saved with the model.
+    """
+
+    options: tuple[str, ...] = ()  # the names of its keyword arguments to `scan` and `score`
+
+    @classmethod
+    @abstractmethod
+    def begin(cls, setting: Setting) -> Self | None:
+        """None if it has nothing to look for in this table."""
+
+    @abstractmethod
+    def see(self, part: Table) -> None:
+        """The next rows, as the detector reads them."""
+
+    @abstractmethod
+    def conclude(self, scores: np.ndarray) -> Conclusion: ...
