@@ -19,12 +19,17 @@ def drawn(distribution, rows=20_000):
     return np.sort(distribution.rvs(rows, random_state=0))
 
 
-@pytest.mark.parametrize(
-    "distribution", [stats.expon(), stats.laplace(), stats.t(4), stats.lomax(3)]
-)
+@pytest.mark.parametrize("distribution", [stats.t(4), stats.lomax(3), stats.lognorm(1)])
+def test_a_heavy_tail_is_hardly_ever_past_the_limit(distribution):
+    noise = Noise.fit(values := drawn(distribution), 1e-9)
+    limit = limit_of(noise.surprise(values), 4)
+    assert noise.surprise(distribution.isf([1e-4])) < limit
+
+
+@pytest.mark.parametrize("distribution", [stats.expon(), stats.laplace()])
 def test_a_tail_far_past_the_data_is_about_right(distribution):
     surprise = Noise.fit(drawn(distribution), 1e-9).surprise(distribution.isf([1e-6]))
-    assert surprise == pytest.approx(np.log(1e6), rel=0.5)
+    assert surprise == pytest.approx(np.log(1e6), abs=3)
 
 
 def test_a_gaussian_tail_is_never_overstated():

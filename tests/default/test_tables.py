@@ -24,7 +24,7 @@ def model(table):
 
 
 ORDINARY = {
-    "order": "2605-1",
+    "order": "2605-00001",
     "placed": "2026-05-06 18:10",
     "department": "garden",
     "quantity": 2,
@@ -164,7 +164,7 @@ def test_the_user_can_overrule_a_kind(table):
 def test_an_unseen_level_is_odd_only_where_levels_are_few():
     many = [f"shop {each}" for each in rng.zipf(1.3, 3000)]
     model = Detector().fit(pd.DataFrame({"shop": many, "size": rng.choice(["S", "M"], 3000)}))
-    new = pd.DataFrame({"shop": ["new", "shop 1"], "size": ["S", "XXL"]})
+    new = pd.DataFrame({"shop": ["shop 0", "shop 1"], "size": ["S", "XXL"]})
     assert model.predict(new).tolist() == [1, -1]
 
 

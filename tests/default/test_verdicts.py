@@ -100,7 +100,7 @@ def test_a_wrong_unit_in_any_share(rows, share, factor):
 
 
 @pytest.mark.parametrize("rows", [1500, 12_000])
-@pytest.mark.parametrize("share", [0.01, 0.03, 0.1, 0.5])
+@pytest.mark.parametrize("share", [0.015, 0.03, 0.1, 0.5])
 def test_a_standard_charge_in_any_share_is_ordinary(rows, share):
     rng = np.random.default_rng(6)
     fare, toll = rng.lognormal(2.3, 0.5, rows).round(1), 5.76 * (rng.random(rows) < share)

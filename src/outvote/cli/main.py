@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 import outvote
 from outvote.cli.options import (
+    Cells,
     Commands,
     DateOrder,
     Decimal,
@@ -66,6 +67,7 @@ def _root(
 def scan(
     source: Input,
     output: Output = None,
+    cells: Cells = None,
     report: Report = None,
     save: Annotated[
         Path | None, file_option("--save", help="Save the model, for `outvote score`.")
@@ -109,6 +111,7 @@ def scan(
             ids=ids or [],
             label=label,
             output=output,
+            cells=cells,
             report=report,
             save=save,
             encoding=encoding,
@@ -125,7 +128,7 @@ def scan(
             random_state=seed,
             n_jobs=jobs,
         )
-    _print(result, top, json, True, [output, report, save])
+    _print(result, top, json, True, [output, cells, report, save])
 
 
 @app.command()
@@ -133,6 +136,7 @@ def score(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that `scan --save` wrote.")],
     source: Input,
     output: Output = None,
+    cells: Cells = None,
     report: Report = None,
     ids: Id = None,
     label: Label = None,
@@ -151,10 +155,10 @@ def score(
     limit_threads(jobs)
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
-    options |= {"output": output, "report": report}
+    options |= {"output": output, "cells": cells, "report": report}
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
-    _print(result, top, json, False, [output, report])
+    _print(result, top, json, False, [output, cells, report])
 
 
 def _print(result: Any, top: int, as_json: bool, fitted: bool, written: list[Path | None]) -> None:

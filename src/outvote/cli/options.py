@@ -61,6 +61,9 @@ Output = Annotated[
         help="Write every row with its results: .csv, .tsv, .parquet, .xlsx or .jsonl.",
     ),
 ]
+Cells = Annotated[
+    Path | None, file_option("--cells", help="Write each wrong cell with its expected value.")
+]
 Report = Annotated[Path | None, file_option("--report", help="Write a self-contained HTML report.")]
 Label = Annotated[
     str | None,

@@ -6,13 +6,9 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.default.checks.surprise import FALSE_SHARE, limit_of, minority
 
 _FALSE_ALARMS = 0.001  # the share of ordinary rows that a cut-off would flag
 _TAIL = 0.02
-_FALSE_SHARE = 0.3  # of the jury's flags if its tail were exponential; on clean data it is lighter
-_LEAST_FOLD = 0.1  # in z-scores
-_NOTABLE = 0.2  # of its limit: about the surprise of a cell in the outer tenth of its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +68,6 @@ class Blend(Record):
         )
         unflagged = np.maximum(votes, 1 + self.slope * (np.minimum(worst, 1) - 1))
         return np.where((votes > 1) | (worst > 1), flagged, unflagged)
-
-
-def jury_limit(
-    votes: np.ndarray, worst: np.ndarray, second: np.ndarray, groups: list[np.ndarray]
-) -> float:
-    """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
-
-    The checks know each cell better than the jury does. So the limit also lies past nearly all rows
-    that pass them and have at most one notable cell, such as a toll or a rare flag. `worst` and
-    `second` are the two highest surprises in each row, as multiples of their limits. Likewise it
-    lies past most of the rows in each of the `groups`, since they agree with their label.
-    """
-    middle, shoulder = np.quantile(votes, [0.5, 0.85])
-    fold = max(shoulder - middle, _LEAST_FOLD) / np.log(0.5 / 0.15)
-    surprises = (votes[worst <= 1] - middle) / fold + np.log(2)
-    limit = limit_of(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
-    plain = np.sort(votes[(worst <= 1) & (second <= max(_NOTABLE, np.median(second)))])
-    highest = plain[-minority(len(votes)) // 2 - 1 :][:1].max(initial=middle)
-    for own in (rows[worst[rows] <= 1] for rows in groups):
-        if len(own) > minority(len(votes)) / 2:
-            highest = max(highest, np.quantile(votes[own], 0.9))
-    return float(max(middle + fold * limit, highest + fold))
 
 
 def rarely_reached(ordinary: np.ndarray) -> float:

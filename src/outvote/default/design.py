@@ -8,6 +8,7 @@ import numpy as np
 from outvote.core.record import Record
 from outvote.default.checks.cells import Cells
 from outvote.default.checks.checklist import Checklist
+from outvote.default.checks.extremes import Extreme
 from outvote.default.checks.regression import Regression
 from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
@@ -68,7 +69,7 @@ class Design(Record):
         columns = np.empty((len(self.numbers), len(cells)))
         for column, feature, level in zip(columns, self.numbers, self.levels, strict=True):
             if level >= 0:
-                column[:] = np.nan_to_num(checklist.checks[level].residuals(cells))  # type: ignore[attr-defined]
+                column[:] = _departures(checklist, feature, level, cells)
                 continue
             column[:] = cells[feature]
             if len(gaps := np.flatnonzero(~np.isfinite(column))):
@@ -77,6 +78,20 @@ class Design(Record):
             np.minimum(cells[i], count) == np.arange(count + 1)[:, None] for i, count in self.flags
         )
         return np.ascontiguousarray(np.vstack([columns, *flags]).T)
+
+
+def _departures(checklist: Checklist, feature: int, level: int, cells: Cells) -> np.ndarray:
+    """From each row's group, or else from the column, in deviations that are as surprising."""
+    checks = (checklist.checks[index] for index in checklist.about[feature])
+    extreme = next(each for each in checks if isinstance(each, Extreme))
+    grouped = checklist.checks[level]
+    assert isinstance(grouped, Regression)
+    residuals, alone = grouped.residuals(cells), extreme.surprise(cells)
+    in_group = np.isfinite(residuals) & (alone <= checklist.limits[level] / 2)
+    side = np.where(in_group, residuals, cells[feature] - extreme.usual[1])
+    return np.nan_to_num(np.sign(side)) * np.sqrt(
+        2 * np.where(in_group, grouped.surprise(cells), alone)
+    )
 
 
 def _has_usual_levels(category: Category) -> bool:

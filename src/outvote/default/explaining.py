@@ -1,10 +1,11 @@
 """Reasons, from the cells to blame and from what else raises a row's score."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from outvote.default.checks.blame import Blame, Fault
+from outvote.default.checks.blame import NOTABLE, Blame, Fault
 from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.checklist import Checklist
 from outvote.default.checks.slips import slip_words
@@ -17,7 +18,6 @@ _SUSPECTS = 8  # features of a row that are tried for their effect on its score
 _MOST_TOGETHER = 3
 _MINOR = 0.25  # a cell that does less than this share of what the first does is left out
 _NEAR = 0.02  # a lone slip is named only if undoing it comes this near to the expected value
-_NOTABLE = 0.5  # of its limit: a cell this surprising can be a reason by itself
 
 
 def explain(
@@ -56,7 +56,9 @@ def _reason(fault: Fault, row: Row, checklist: Checklist) -> Reason:
         if fault.slip in check.units or (check.given and np.isclose(mended, expected, _NEAR, 0)):
             remark = remark._replace(text=f"{remark.text}, so it probably {words}")
         expected = mended
-    return _worded(remark, remark.kind or check.kind, (check.target, *check.given), row, expected)
+    reason = _worded(remark, remark.kind or check.kind, (check.target, *check.given), row, expected)
+    written = (checklist.checks[index].written(expected) for index in checklist.about[check.target])
+    return replace(reason, expected=next(filter(None, written), reason.expected))
 
 
 def _worded(remark: Remark, kind: str, about: tuple[int, ...], row: Row, expected: float) -> Reason:
@@ -85,7 +87,13 @@ def _ranked(
     threshold: float,
 ) -> list[tuple[list[Fault], bool]]:
     """Each row's suspects, by how far mending one lowers the score; and if one is enough."""
-    features = np.array(judged) if judged else np.unique(blame.targets)
+    if not judged:  # nothing but dates and identifiers
+        worst = blame.targets[blame.ratios[:, rows].argmax(axis=0)]
+        return [
+            (blame.suspect(int(own), row[None]), False)
+            for own, row in zip(worst, rows, strict=True)
+        ]
+    features = np.array(judged)
     worst = np.zeros((len(cells.values), len(rows)))
     np.maximum.at(worst, blame.targets, blame.ratios[:, rows])
     chosen = features[np.argsort(-worst[features], axis=0, kind="stable")[:_SUSPECTS]]
@@ -113,7 +121,7 @@ def _without_fault(
 ) -> list[Reason]:
     """For a row in which no cell reaches its limit."""
     first = suspects[0]
-    if first.ratio >= _NOTABLE and (mends or len(suspects) == 1):
+    if first.ratio >= NOTABLE and (mends or len(suspects) == 1):
         return [_reason(first, row, checklist)]
     about = tuple(checklist.checks[each.check].target for each in suspects[:_MOST_TOGETHER])
     usual = (checklist.usual(feature, row) for feature in about)
@@ -122,5 +130,8 @@ def _without_fault(
     )
     remark = Remark(f"an unusual combination: {cells}", "", cells)
     if len(about) == 1:
+        check = checklist.checks[first.check]
+        if check.given and not np.isnan(first.expected) and first.ratio >= NOTABLE / 2:
+            cells = check.describe(row, first.expected).text
         remark = Remark(cells, "stands out", row.shown(about[0]))
     return [_worded(remark, WHOLE_ROW, about, row, np.nan)]

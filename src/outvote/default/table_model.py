@@ -9,10 +9,11 @@ import numpy as np
 from outvote.core.seeds import draw_seeds
 from outvote.default.checks.cells import Cells
 from outvote.default.checks.checklist import Checklist
-from outvote.default.cutoff import Blend, Cutoff, jury_limit, rarely_reached
+from outvote.default.cutoff import Blend, Cutoff, rarely_reached
 from outvote.default.design import Design
 from outvote.default.explaining import explain
 from outvote.default.jury import Jury
+from outvote.default.jury_limit import jury_limit
 from outvote.default.model import Choices, SchemaModel, method_threshold
 from outvote.default.reason import Reason
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
@@ -62,21 +63,18 @@ class TableModel(CheckedModel):
         design = Design.choose(schema.features, checklist, in_groups=True)
         X, (worst, second) = design.matrix(checklist, sample), checklist.two_worst(sample)
         if choices.clean and (reached := rarely_reached(worst)) > 1:
-            checklist, worst = (
-                replace(checklist, limits=checklist.limits * reached),
-                worst / reached,
-            )
+            checklist = replace(checklist, limits=checklist.limits * reached)
+            worst = worst / reached
         jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
         if X.size:
             panel, seed = "clean table" if choices.clean else "table", draw_seeds(rng, 1)[0]
             jury = Jury(panel, design.n_flags, len(design.flags), seed, choices.n_jobs)
-            votes, groups = jury.fit(X).outlier_scores_, design.groups(sample)
-            cutoff = Cutoff.fit(
-                votes,
-                rarely_reached(votes)
-                if choices.clean
-                else jury_limit(votes, worst, second, groups),
-            )
+            votes = jury.fit(X).outlier_scores_
+            if choices.clean:
+                limit = rarely_reached(votes)
+            else:
+                limit = jury_limit(jury, X, worst, second, design.groups(sample))
+            cutoff = Cutoff.fit(votes, limit)
         model = cls(schema, checklist, design, jury, cutoff, Blend())
         return model, model.blend.apply(cutoff.apply(votes), worst)
 

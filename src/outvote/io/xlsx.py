@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,6 +20,8 @@ from outvote.table.times import DAY, DateOrder, has_zone, parse_times
 MAX_ROWS, MAX_COLUMNS = 1_048_575, 16_384
 _MAX_CHARACTERS, _MAX_DIGITS = 32_767, 15
 _CALENDAR = date(1900, 3, 1), date(9999, 12, 31)  # before it, Excel counts a day that never was
+_WRONG = {"bg_color": "#FFC7CE", "font_color": "#9C0006"}  # as Excel's own style "Bad"
+_MOST_NOTES = 5000  # more make a workbook slow to open
 _DAYS_TO_1970 = 25_569
 _DATE, _MOMENT, _CLOCK = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss"
 _WHOLE = r"^-?(0|[1-9][0-9]{0,10})$"  # longer ones would be shown with an exponent
@@ -54,7 +57,12 @@ def write_xlsx(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path, style:
         check_size(path, sum(map(len, held)), part.width)
     with Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet()
-        shown_as = cache(lambda code: book.add_format({"num_format": code}) if code else None)
+
+        @cache
+        def shown_as(code: str, is_wrong: bool) -> Any:
+            look = ({"num_format": code} if code else {}) | (_WRONG if is_wrong else {})
+            return book.add_format(look) if look else None
+
         bold = book.add_format({"bold": True})
         for index, column in enumerate(pl.concat(held, how="vertical_relaxed")):
             cells = _cells(column, style)
@@ -62,7 +70,12 @@ def write_xlsx(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path, style:
                 raise ValueError(f"{path}: a cell of {column.name!r} is too long for Excel")
             _write(sheet, 0, index, column.name, bold)
             for row, (value, code) in enumerate(zip(*cells, strict=True), 1):
-                _write(sheet, row, index, value, shown_as(code))
+                _write(
+                    sheet, row, index, value, shown_as(code, (row - 1, column.name) in style.marks)
+                )
+        places = {name: index for index, name in enumerate(held[0].columns)}
+        for (row, name), why in islice(style.marks.items(), _MOST_NOTES):
+            sheet.write_comment(row + 1, places[name], why, {"x_scale": 2.5, "author": "outvote"})
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, held[0].width - 1, 18)
     file.write(packed.getbuffer())
@@ -78,6 +91,8 @@ def _write(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:
         sheet.write_rich_string(row, column, "<", "r", value[2:], *[look] if look else [])
     elif value:
         sheet.write_string(row, column, value, look)
+    elif look:
+        sheet.write_blank(row, column, None, look)
 
 
 def _cells(column: pl.Series, style: Style) -> Cells:

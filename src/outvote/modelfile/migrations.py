@@ -31,7 +31,8 @@ def _from_format_1(saved: Saved) -> Saved:
             name, state = "Cutoff", {"typical": state["typical"], "limit": state["cutoff"]}
         case "Column":
             names_rows = state["why"] in ("an identifier", "a running number")
-            name = _COLUMNS.get(state.pop("kind"), "Identifier" if names_rows else "Unscored")
+            # Its form was never learnt, so any identifier only names the rows.
+            name = _COLUMNS.get(state.pop("kind"), "RunningNumber" if names_rows else "Unscored")
         case "Number":
             role, since = state.pop("role"), state.pop("since")
             name = "Interval" if since else _NUMBERS[role]

@@ -74,7 +74,7 @@ class Collector:
         total, width = intake.sample.total, len(intake.columns)
         self._scores, self._label, self._labels = np.empty(total), intake.label, list[pl.Series]()
         self._most, self._typical = _affordable(width), _draw_typical(total, width)
-        self._source = intake.source
+        self._intake = intake
         self._positions, self._cells = np.empty(0, int), list[pl.DataFrame]()
 
     def add(self, start: int, part: pl.DataFrame, scores: np.ndarray) -> None:
@@ -98,12 +98,7 @@ class Collector:
             return positions, lambda at: Held(positions[at], cells[at], read(cells[at]))
 
         def fetch(rows: np.ndarray) -> tuple[np.ndarray, Any]:
-            start, found = 0, []
-            for part in self._source.parts():
-                inside = rows[(start <= rows) & (rows < start + len(part))]
-                found.append(compact(part[inside - start]))
-                start += len(part)
-            return holding(rows, pl.concat(found, how="vertical_relaxed"))
+            return holding(rows, self._intake.cells_at(rows))
 
         at_hand = holding(self._positions[order], self._cells[0][order])
         accuracy = partial(_accuracy, self._label, self._labels)

@@ -112,4 +112,4 @@ def _merged(findings: list[Finding], noun: str) -> list[Finding]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from outvote.core.seeds import Seed
 from outvote.default.detector import Detector
 from outvote.io.settings import RESULT_COLUMNS
 from outvote.io.source import Sample, Source, naming
+from outvote.io.tables import compact
 from outvote.pipeline.labels import Label
 from outvote.table.names import match_names
 from outvote.table.numbers import find_decimal
@@ -42,6 +44,16 @@ class Intake:
     def readable(self) -> np.ndarray:
         """The sample's rows that a detector was given, once it has read them."""
         return np.delete(np.arange(len(self.sample.cells)), list(self.source.problems))
+
+    def cells_at(self, rows: np.ndarray) -> pl.DataFrame:
+        """Ascending rows of the whole input."""
+        if self.is_whole:
+            return self.sample.cells[rows].frame()
+        start, found = 0, []
+        for part in self.source.parts():
+            found.append(compact(part[rows[(start <= rows) & (rows < start + len(part))] - start]))
+            start += len(part)
+        return pl.concat(found, how="vertical_relaxed")
 
     def keep_out(self, detector: Detector, ignored: Iterable[str]) -> None:
         """Nothing is learnt from these columns, the label, or the results of an earlier scan."""

@@ -15,7 +15,7 @@ from outvote.core.atomic import only_for, replacing
 from outvote.default.detector import Detector
 from outvote.default.reason import Reason
 from outvote.io.source import Source
-from outvote.io.writers import write_table
+from outvote.io.writers import output_format, write_table
 from outvote.pipeline.across.survey import Conclusion, Survey
 from outvote.pipeline.annotating import annotated, as_read
 from outvote.pipeline.collector import LEAST_EXPLAINED, Held, Scored
@@ -193,9 +193,18 @@ class Scan:
         texts = {row: " | ".join(map(str, own)) for row, own in told} | self.source.problems
         spelling = getattr(self.oddest.rows, "spelling", None)
         style = as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
+        if output_format(Path(path)) == ".xlsx":
+            style = style._replace(marks=self._marks())
         parts = annotated(self.source.parts(), self.scores, self.model.threshold_, texts)
         with only_for(self.source.audience):
             write_table(Path(path), parts, style)
+
+    def write_cells(self, path: str | os.PathLike[str]) -> None:
+        """`cells`, with the rows counted from 1 as the command line counts them."""
+        self.source.check_outputs([Path(path)])
+        style = self.source.style._replace(untyped=frozenset())
+        with only_for(self.source.audience):
+            write_table(Path(path), [self.cells.with_columns(pl.col("row") + 1)], style)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that fetches nothing."""
@@ -216,6 +225,13 @@ class Scan:
         from outvote.report.scan_page import render
 
         return render(self)
+
+    def _marks(self) -> dict[tuple[int, str], str]:
+        names = self.cells["column"].unique().to_list()
+        found = self._fitted.find_columns(names, self.oddest.cells.columns)
+        written = dict(zip(names, found, strict=True))
+        cells = self.cells.select("row", "column", "reason").iter_rows()
+        return {(row, written[name]): why for row, name, why in cells}
 
     def _identifiers(self) -> list[str]:
         names = (each.name for each in self.model.columns_ if each.names_rows)

@@ -31,6 +31,7 @@ from outvote.pipeline.result import Scan
 from outvote.table.names import match_names
 from outvote.table.numbers import Decimal
 from outvote.table.spelling import Spelling
+from outvote.table.table import Table
 from outvote.table.times import DateOrder
 
 PathLike = str | os.PathLike[str]
@@ -42,6 +43,7 @@ def scan(
     ids: Iterable[str] = (),
     label: str | None = None,
     output: PathLike | None = None,
+    cells: PathLike | None = None,
     report: PathLike | None = None,
     save: PathLike | None = None,
     **parameters: Any,
@@ -57,9 +59,9 @@ def scan(
         Columns that name the rows, and are not scored.
     label : str or None
         A column of known outliers, only to report accuracy. "column=a,b" names their values.
-    output, report, save : path or None
-        Where to write the scored rows, the report and the model. These are checked before any
-        work is done, and a large run with an `output` resumes if it was stopped.
+    output, cells, report, save : path or None
+        Where to write the scored rows, the wrong cells, the report and the model. These are
+        checked before any work is done, and a stopped run with an `output` resumes.
     **parameters
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
     """
@@ -74,7 +76,12 @@ def scan(
         return detector.fit(rows), detector.read(rows), detector.outlier_scores_
 
     job = _Job(
-        ids, label, _paths(output, report, save), detector.random_state, detector.n_jobs, options
+        ids,
+        label,
+        _paths(output, cells, report, save),
+        detector.random_state,
+        detector.n_jobs,
+        options,
     )
     return job.run(open_source(source, ReadOptions(**reading)), fit, None)
 
@@ -86,6 +93,7 @@ def score(
     ids: Iterable[str] = (),
     label: str | None = None,
     output: PathLike | None = None,
+    cells: PathLike | None = None,
     report: PathLike | None = None,
     decimal: Decimal | None = None,
     date_order: DateOrder | None = None,
@@ -110,7 +118,12 @@ def score(
         return detector, detector.read(data), None
 
     job = _Job(
-        _listed(ids), label, _paths(output, report, None), 0, n_jobs, _survey_options(reading)
+        _listed(ids),
+        label,
+        _paths(output, cells, report, None),
+        0,
+        n_jobs,
+        _survey_options(reading),
     )
     opened = open_source(source, ReadOptions(**reading))
     return job.run(opened, take, Spelling(decimal, date_order), files)
@@ -126,7 +139,7 @@ def score_files(
 class _Job(NamedTuple):
     ids: list[str]
     label: str | None
-    outputs: list[Path | None]  # of the rows, the report and the model
+    outputs: list[Path | None]  # of the rows, the cells, the report and the model
     seed: Any
     n_jobs: int | None
     options: dict[str, Any]  # for the surveys
@@ -139,7 +152,9 @@ class _Job(NamedTuple):
         in_use: Sequence[Path] = (),
     ) -> Scan:
         """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
-        output, report, save = self.outputs
+        output, cells, report, save = self.outputs
+        if cells:
+            output_format(cells)
         is_workbook = output is not None and output_format(output) == ".xlsx"
         source.check_outputs(self.outputs, in_use)
         checkpoints = Checkpoints(output and output.with_name(f".{output.name[:200]}.parts"))
@@ -167,6 +182,7 @@ class _Job(NamedTuple):
             for path, write in (
                 (save, detector.save),
                 (output, result.write),
+                (cells, result.write_cells),
                 (report, result.report),
             ):
                 if path:
@@ -185,7 +201,13 @@ def _begin_surveys(
     )
     if schema is None or not is_default:
         return []
-    setting = Setting(detector, schema, rows, intake.sample.total, is_training, options)
+
+    def fetch(chosen: np.ndarray) -> Any:
+        if intake.is_whole:
+            return rows[chosen]
+        return detector.read(Table(intake.cells_at(chosen), rows.spelling))
+
+    setting = Setting(detector, schema, rows, intake.sample.total, is_training, options, fetch)
     return [survey for kind in SURVEYS if (survey := kind.begin(setting))]
 
 

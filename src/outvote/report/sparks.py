@@ -9,6 +9,7 @@ from outvote.report.geometry import Axis, bars, dots
 from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.time import Cycle
+from outvote.table.kinds.written import Written
 from outvote.table.table import Table
 from outvote.transforms.shaping import Shaping, sorted_columns
 
@@ -23,7 +24,7 @@ class Sparks:
 
     def of(self, row: int, reason: Reason) -> dict[str, Any] | None:
         """The background's number, and the place of this row's mark on it."""
-        key = reason.features[:2]
+        key = tuple(each for each in reason.features[:2] if not isinstance(each, Written))
         if any(isinstance(each, Category) for each in key):
             key = key[:1]
         if key not in self.backgrounds:

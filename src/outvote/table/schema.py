@@ -58,9 +58,10 @@ class Schema(Record):
         columns = [chosen.get(name) or _recognise(name, reader) for name in sample.columns]
         if len(rows) > len(sample):
             reader = Reader(rows.to_dict(), reader.spelling)
+        classes: list[type[Column]] = [*ASKED_FOR.values(), *map(type, columns)]
         features = [
             feature
-            for kind in dict.fromkeys([*ASKED_FOR.values(), *KINDS])
+            for kind in dict.fromkeys(classes)
             for feature in kind.features([c for c in columns if type(c) is kind], reader, count)
         ]
         if not features:

@@ -1,6 +1,7 @@
 """A table in memory, as an array of numbers or as a frame."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import polars as pl
 from outvote.core.seeds import sample_rows
 from outvote.table.column import CountValues, Feature, Kind, Reader
 from outvote.table.frames import to_array_or_frame
+from outvote.table.kinds.unscored import Unscored
 from outvote.table.names import default_names
 from outvote.table.numbers import STRAY
 from outvote.table.schema import MAX_COLUMNS, Schema, Values
@@ -96,6 +98,12 @@ class Table:
         found = dict(
             zip(used, map(frame.get_column, schema.find(used, frame.columns)), strict=True)
         )
+        for name in (each.name for each in schema.columns if type(each) is not Unscored):
+            if name not in found:  # identifiers and free text are checked if they are there
+                with suppress(ValueError):
+                    found[name] = frame[schema.find([name], frame.columns)[0]]
+        if not found:
+            schema.find([schema.features[0].column], frame.columns)
         numbers, dates = ([found[n] for n in used if kinds[n] == own] for own in ("number", "time"))
         spelling = (self.spelling or schema.asked).completed(numbers, dates, schema.spelling)
         return replace(self, data=pl.DataFrame(found), spelling=spelling)

@@ -10,7 +10,9 @@ from outvote.default.checks.slips import nearest_slip
 from outvote.default.checks.surprise import ORDINARY
 from outvote.table.column import Feature
 from outvote.table.kinds.number import Number
+from outvote.table.kinds.written import Written
 
+NOTABLE = 0.5  # of its limit: a cell this surprising can be blamed for what else is odd
 _MOST_BLAMED = 12  # cells in one row
 _SLIP_BONUS = 3.0  # in surprise: a value that a slip explains is that much likelier the wrong one
 
@@ -38,8 +40,12 @@ class Blame:
         for _ in range(_MOST_BLAMED):
             best = np.full(len(self._cells), -np.inf)
             chosen: dict[int, Fault] = {}
-            for feature in np.unique(self.targets[(ratios > 1).any(axis=1)]).tolist():
-                rows = np.flatnonzero((ratios[self._list.about[feature]] > 1).any(axis=0))
+            for feature in np.unique(self.targets[(ratios > NOTABLE).any(axis=1)]).tolist():
+                # A cell that is merely notable can be why another's check fails.
+                own = (ratios[self._list.about[feature]] > NOTABLE).any(axis=0)
+                rows = np.flatnonzero(own & (ratios[self._list.involving[feature]] > 1).any(axis=0))
+                if not len(rows):
+                    continue
                 faults = self.suspect(feature, rows, ratios)
                 relief = self._relief(feature, rows, faults, ratios)
                 chosen |= {faults[i].row: faults[i] for i in np.flatnonzero(relief > best[rows])}
@@ -76,6 +82,8 @@ class Blame:
     def replacements(self, feature: int, faults: list[Fault]) -> np.ndarray:
         rows, _, expected, slips, _ = map(np.array, zip(*faults, strict=True))
         values = self._cells[feature][rows]
+        if isinstance(self._features[feature], Written):
+            return values.clear(len(values))
         if not isinstance(self._features[feature], Number):
             return np.where(np.isnan(expected), values, expected).astype(values.dtype)
         return np.where(slips == 1, expected, values / slips)
@@ -107,7 +115,7 @@ class Blame:
             relief += (
                 limit * counts * (np.log1p(np.minimum(before, 3)) - np.log1p(np.minimum(after, 3)))
             )
-        plain = [self._list.checks[fault.check].is_plain for fault in faults]
+        plain = [self._list.checks[each.check].is_plain and each.ratio > 1 for each in faults]
         # Between equals, the cell that the others decide is blamed before one that decides them.
         vague = np.clip([self._list.checks[fault.check].vagueness for fault in faults], -1e3, 1e3)
         return np.where(plain, np.inf, relief - 1e-3 * vague)

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.keys import Key, Keys
 from outvote.default.checks.surprise import limit_of
 from outvote.table.column import Feature
+from outvote.table.kinds.time import Date
+from outvote.table.kinds.written import Written
+from outvote.table.text import as_text
 
 Item = TypeVar("Item")
 
@@ -26,6 +30,7 @@ class Check(Record, ABC):
     kind: ClassVar[str]
     is_plain: ClassVar[bool] = False  # whether its cells are wrong whatever else their rows hold
     is_approximate: ClassVar[bool] = False  # whether its tails rest on a model that may misfit
+    weighs_odds: ClassVar[bool] = False  # whether it has already allowed for how much is wrong
     hides: ClassVar[bool] = (
         False  # whether later checks are fitted without the numbers that fail it
     )
@@ -40,6 +45,10 @@ class Check(Record, ABC):
     def expected(self, cells: Cells) -> np.ndarray:
         """The target's likeliest value in each row, or NaN."""
         return np.full(len(cells), np.nan)
+
+    def written(self, expected: float) -> str | None:
+        """The expected value as the table writes it, if the check knows better than the feature."""
+        return None
 
     @property
     def units(self) -> list[float]:
@@ -71,7 +80,45 @@ class Training:
         return [index for index, each in enumerate(self.features) if isinstance(each, kind)]
 
     def limit(self, surprise: np.ndarray) -> float:
-        return limit_of(surprise, len(self.features))
+        return limit_of(surprise, self.width)
+
+    @property
+    def strictest(self) -> float:
+        """The limit of a check that finds nothing else wrong."""
+        return self.limit(np.zeros(len(self.cells)))
+
+    def from_odds(self, odds: Any) -> Any:
+        """A surprise that reaches the strictest limit at odds of an error of ten to one."""
+        return np.maximum(odds - np.log(10) + self.strictest, 0)
+
+    def systematic(self, feature: int, rows: np.ndarray) -> np.ndarray:
+        """Which of these suspect rows fill a group of some other column. Errors are scattered."""
+        found = np.zeros(len(rows), bool)
+        for key, groups in zip(self.keys.keys, self.keys.codes, strict=True) if len(rows) else ():
+            if not self.is_keyed(key, feature):
+                sizes, own = (np.bincount(each)[groups[rows]] for each in (groups, groups[rows]))
+                found |= (own > 2) & (own > 0.8 * sizes) & (groups[rows] < key.size)
+        return found
+
+    @cached_property
+    def width(self) -> int:
+        return len({each.column for each in self.features})
+
+    def beside(self, feature: int) -> list[int]:
+        """The other features of its column."""
+        name = self.features[feature].column
+        return [i for i, each in enumerate(self.features) if each.column == name and i != feature]
+
+    def labels(self, key: Key, codes: np.ndarray, wanted: np.ndarray) -> dict[float, str]:
+        """How the table writes these values of a time, which has many spellings."""
+        written = [i for i in self.beside(key.feature) if isinstance(self.features[i], Written)]
+        if not (written and type(self.features[key.feature]) is Date):
+            return {}
+        found, rows = np.unique(codes, return_index=True)
+        rows, found = rows[kept := np.isin(found, wanted)], found[kept]
+        return dict(
+            zip(key.values(found).tolist(), as_text(self.cells[written[0]][rows]), strict=True)
+        )
 
     def each(self, fit: Callable[[Item], Iterable[Check]], items: Sequence[Item]) -> list[Check]:
         """The checks that `fit` gives for all items, in parallel."""

@@ -40,6 +40,9 @@ class Checklist(Record):
         for fit in FITTERS:
             checks, kept = fit(training), list(training.cells.values)
             for check in checks:
+                if check.weighs_odds:
+                    limits.append(training.strictest)
+                    continue
                 limits.append(training.limit(surprise := check.surprise(training.cells)))
                 if check.is_approximate:
                     np.maximum(worst, surprise / limits[-1], out=worst)
@@ -68,7 +71,8 @@ class Checklist(Record):
         """By the sharpest of the feature's checks that can tell."""
         values = np.full(len(cells), np.nan)
         for index in self.about.get(feature, []):
-            if len(open_rows := np.flatnonzero(np.isnan(values))):
+            is_sharp = np.isfinite(self.checks[index].vagueness)
+            if is_sharp and len(open_rows := np.flatnonzero(np.isnan(values))):
                 values[open_rows] = self.checks[index].expected(cells.take(open_rows))
         return values
 
@@ -83,7 +87,7 @@ class Checklist(Record):
     def about(self) -> dict[int, list[int]]:
         """The places of each feature's checks, the sharpest first."""
         places: dict[int, list[int]] = {}
-        for index, check in sorted(enumerate(self.checks), key=lambda pair: pair[1].vagueness):
+        for index, check in sorted(enumerate(self.checks), key=lambda pair: _wordiness(pair[1])):
             places.setdefault(check.target, []).append(index)
         return places
 
@@ -95,6 +99,11 @@ class Checklist(Record):
             for feature in (check.target, *check.given):
                 places.setdefault(feature, []).append(index)
         return places
+
+
+def _wordiness(check: Check) -> float:
+    """A condition in a reason has to earn its place."""
+    return check.vagueness + 0.15 * bool(check.given)
 
 
 def _distinct(cells: Cells, rows: np.ndarray) -> np.ndarray:

@@ -131,7 +131,7 @@ def _fit_alone(target: Target, draft: Draft, training: Training) -> Extreme:
     middles = np.full(len(values), middle)
     residuals = Residuals(values, middles, lambda own, _: form.apply(own), step, form.is_log)
     noise, units = learn_noise(residuals, training.limit)
-    kept = values[noise.surprise(shaped) < training.limit(np.zeros(len(values)))]
+    kept = values[noise.surprise(shaped) < training.strictest]
     return Extreme(
         target.feature, form, noise, middle_range(kept), min(draft.error, 1e3), units, None
     )

@@ -54,9 +54,7 @@ def fit_fillers(training: Training) -> list[Check]:
         found, counts = np.unique(values[suspect], return_counts=True)
         surprises = Noise.fit(form.apply(rest), form.step / form.unit).surprise(form.apply(found))
         outside = (found < rest[0]) | (found > rest[-1]) | (counts > 1)
-        if (
-            far := outside & (surprises > training.limit(np.zeros(len(values))) - np.log(counts))
-        ).any():
+        if (far := outside & (surprises > training.strictest - np.log(counts))).any():
             yield Filler(feature, found[far], surprises[far], middle_range(rest))
 
     numbers = set(training.of_type(Number)) - set(training.of_type(Date))

@@ -1,9 +1,12 @@
 """Ways to sort the rows into groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
+from scipy.stats import rankdata
 
 from outvote.core.record import Record
 from outvote.default.checks.cells import Cells
@@ -13,6 +16,7 @@ from outvote.table.kinds.number import Number
 
 _MOST_KEYS = 48
 _FEW_VALUES = 16  # a number with no more is a key even if it has decimals
+_GRADED = 32  # and one with more may be a mere quantity
 _MOST_PAIRS = 2**18
 
 
@@ -90,9 +94,11 @@ class Keys:
             for index, each in enumerate(features)
             if isinstance(each, Category) and len(each.levels) > 1
         ][:_MOST_KEYS]
+        ranks = cache(partial(_ranks, features, cells))
         for index, each in enumerate(features):
             if isinstance(each, Number) and len(keys) < _MOST_KEYS:
-                keys += _value_keys(index, each, cells[index])
+                found = _value_keys(index, each, cells[index])
+                keys += [key for key in found if not _is_quantity(key, each, ranks)]
         codes = np.array([key.codes(cells) for key in keys], np.int32)
         return cls(keys, codes.reshape(len(keys), len(cells)))
 
@@ -104,10 +110,29 @@ class Keys:
 
     def is_graded(self, index: int) -> bool:
         """Whether it is a number with so many values that it may be a mere quantity."""
-        return isinstance(self.keys[index], ValueKey) and self.keys[index].size > 2 * _FEW_VALUES
+        return isinstance(self.keys[index], ValueKey) and self.keys[index].size > _GRADED
 
     def can_pair(self, first: int, second: int) -> bool:
         return first != second and self.keys[first].size * self.keys[second].size <= _MOST_PAIRS
+
+
+def _ranks(features: list[Feature], cells: Cells) -> dict[int, np.ndarray]:
+    """Of the plain numbers in some rows, centred and of unit length."""
+    numbers = [index for index, each in enumerate(features) if type(each) is Number]
+    some = np.array([cells[index][:: 1 + len(cells) // 500] for index in numbers[: 4 * _MOST_KEYS]])
+    ranks = rankdata(some, axis=1, nan_policy="omit")
+    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=1, keepdims=True) + 1) / 2)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1)
+    return dict(zip(numbers, ranks, strict=False))
+
+
+def _is_quantity(key: Key, number: Number, ranks: Callable[[], dict[int, np.ndarray]]) -> bool:
+    """A number with many values is no key if it rises and falls with another."""
+    if key.size <= _GRADED or type(number) is not Number:
+        return False
+    own = ranks().get(key.feature)
+    others = (each for index, each in ranks().items() if index != key.feature)
+    return own is None or any(abs(own @ each) > 0.5 for each in others)
 
 
 def _value_keys(index: int, number: Number, values: np.ndarray) -> list[Key]:

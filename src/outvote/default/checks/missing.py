@@ -72,7 +72,7 @@ def fit_blanks(training: Training) -> list[Check]:
 
 def fit_strays(training: Training) -> list[Check]:
     """No ordinary cell is one, so it is as surprising as two cells that each reach the limit."""
-    cost = 2 * training.limit(np.zeros(len(training.cells)))
+    cost = 2 * training.strictest
     return [Stray(feature, cost) for feature in _read_directly(training)]
 
 

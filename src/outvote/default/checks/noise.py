@@ -15,13 +15,13 @@ MIDDLE, SHARE, LOW, HIGH, _FIELDS = 0, 1, 2, 6, 10
 
 _GAP = 4  # rows that spread so many times wider than those beside them lie across a gap
 _SCATTER = 0.01  # errors can be this share of the rows in each e-fold of distance from the middle
-_LIGHTEST, _HEAVIEST = 1e-6, 0.5  # the shapes of an exponential tail, and of one with no variance
+_LIGHTEST, _HEAVIEST = 1e-6, 0.3  # the shapes of an exponential tail, and about of Student's t(3)
 _SHAPE_DOUBT = 0.25  # the deviation of tails' shapes around the exponential's, before any data
 
 
 class Part(NamedTuple):
     values: np.ndarray
-    below: int = 0  # the scattered values on each side, which are its tails or else errors
+    below: int = 0  # how many scattered values make its tail on each side
     above: int = 0
 
 
@@ -84,10 +84,12 @@ def split(values: np.ndarray, step: float) -> list[Part]:
     firsts, stops = values.searchsorted(ends[:, 0]), values.searchsorted(ends[:, 1], "right")
     if 2 * (stops - firsts).sum() <= n:
         return [Part(values)]
-    loose = np.maximum(np.r_[firsts, n] - np.r_[0, stops], 0)
-    loose[1:-1] //= 2
-    places = zip(firsts, stops, loose[:-1].tolist(), loose[1:].tolist(), strict=True)
-    return [Part(values[first:stop], below, above) for first, stop, below, above in places]
+    # Up to half as far again from its middle, the scattered values are a stretch's own tails.
+    reached = ends + (ends - values[(firsts + stops) // 2, None]) / 2
+    below = firsts - np.maximum(values.searchsorted(reached[:, 0]), np.r_[0, stops[:-1]])
+    above = np.minimum(values.searchsorted(reached[:, 1], "right"), np.r_[firsts[1:], n]) - stops
+    places = zip(firsts, stops, below.clip(0).tolist(), above.clip(0).tolist(), strict=True)
+    return [Part(values[first:stop], *loose) for first, stop, *loose in places]
 
 
 def _typical_distance(values: np.ndarray, step: float) -> float:
@@ -126,6 +128,7 @@ def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
     least, half = min(minority(total), max(count // 8, 1), (count - 1) // 2), (count - 1) // 2
     fields = [values[count // 2], count / total]
     for sign, inwards, loose in ((-1, -values, part.below), (1, values[::-1], part.above)):
+        loose = min(loose, least)  # more are likelier to be errors than a tail
         beyond = max(least, min(loose, count // 8) + least // 2, 1)
         marks = beyond * max(min(16, count / 2 / beyond), 1) ** np.array([0, 0.5, 1])
         places = (marks.round().astype(int) - min(loose, beyond - least // 2)).clip(0, half)

@@ -13,6 +13,7 @@ from outvote.table.kinds.category import Category
 from outvote.table.kinds.time import Cycle, Hour
 
 _HOURS_AROUND = 2  # an hour is as common as those beside it
+_FEW_LEVELS = 6
 _FEW_GROUPS = 32  # among more, some pairs never meet by mere chance
 
 
@@ -107,7 +108,9 @@ def fit_rare_levels(training: Training) -> list[Check]:
             if is_cycle
             else ordered[min(running.searchsorted(minority(rows), "right"), len(counts) - 1)]
         )
-        surprises = rarity(counts, alike, usual, rows)
+        # The more levels there are, the likelier it is that one more is rare.
+        many = 0 if is_cycle else np.log(max(len(counts) / _FEW_LEVELS, 1))
+        surprises = np.maximum(rarity(counts, alike, usual, rows) - many, 0)
         if is_cycle or category.running:  # a missing time, or the next batch, is no news here
             surprises[-1] = 0
         is_counted = training.is_whole or not is_cycle
@@ -131,7 +134,7 @@ def fit_pairings(training: Training) -> list[Check]:
             counts = np.bincount(joint, minlength=(key.size + 1) * (own.size + 1))
             counts = counts.reshape(key.size + 1, own.size + 1)
             surprises = _pair_surprises(counts, rows)
-            if surprises.max() > training.limit(np.zeros(rows)):
+            if surprises.max() > training.strictest:
                 yield Pairing(own.feature, own, key, counts, surprises, training.is_whole)
 
     return training.each(fit, labels)

@@ -10,7 +10,7 @@ from outvote.default.checks.forms import Form
 from outvote.default.checks.groups import Levels, Sorted, best_key, spread_of, spreads_by_group
 from outvote.default.checks.noise import Noise, split
 from outvote.default.checks.regression import Predictor, Regression, Term
-from outvote.default.checks.slips import Residuals, learn_noise
+from outvote.default.checks.slips import SCATTER, Residuals, learn_noise
 from outvote.default.checks.surprise import minority
 
 _MOST_KEYS = 3
@@ -19,7 +19,7 @@ _GROUP = 3  # so many far values with one key are that group's level, and fewer 
 _BIN_ROWS, _MOST_BINS = 100, 8  # in which the spread is measured along the prediction
 _LEAST_SCALE = 0.35  # in spreads: no tail is taken to fall faster than a Gaussian's does
 # The share of rows that can break a relation in scattered ways, and still be errors:
-_BROKEN_SUMS, _BROKEN_TRENDS = 0.1, 0.02  # where it is otherwise exact, and where it is not
+_BROKEN_SUMS, _BROKEN_TRENDS = 0.1, 0.04  # where it is otherwise exact, and where it is not
 _NO_KNOTS = np.empty((2, 0))
 
 
@@ -137,7 +137,7 @@ def finish(
         max(_LEAST_SCALE, coarseness),
     )
     is_exact = coarseness > 0.5
-    scatter = 0 if not draft.terms else _BROKEN_SUMS if is_exact else _BROKEN_TRENDS
+    scatter = SCATTER if not draft.terms else _BROKEN_SUMS if is_exact else _BROKEN_TRENDS
     noise, units = learn_noise(measured, training.limit, scatter)
     low, high = target.ordered[[0, -1]].tolist()
     misses = np.where(np.isfinite(scaled), target.values - predicted, np.nan)

@@ -10,7 +10,8 @@ from scipy.special import expit, gammaln
 from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.keys import Key, ValueKey
-from outvote.default.checks.surprise import from_odds, minority
+from outvote.default.checks.surprise import minority
+from outvote.table.kinds.time import Cycle
 
 _MOST_RULES = 3  # for each column
 _MIXING = 1.0  # the concentration of the values in a group that its key does not decide
@@ -27,16 +28,22 @@ class Rule(Check):
     decided: np.ndarray  # each group's commonest value
     surprises: np.ndarray  # of any other value there
     exceptions: float  # their share of the rows
+    labels: dict[float, str]  # of the decided values, if they are times
+    tolerated: np.ndarray  # values that are exceptions only in a group that has its own
 
     kind = "dependency"
+    weighs_odds = True
 
     def surprise(self, cells: Cells) -> np.ndarray:
-        groups = self.key.codes(cells)
-        return self.surprises[groups] * (self.own.codes(cells) != self.decided[groups])
+        groups, own = self.key.codes(cells), self.own.codes(cells)
+        return self.surprises[groups] * ((own != self.decided[groups]) & ~self.tolerated[own])
 
     def expected(self, cells: Cells) -> np.ndarray:
         groups = self.key.codes(cells)
         return np.where(self.surprises[groups] > 0, self.own.values(self.decided[groups]), np.nan)
+
+    def written(self, expected: float) -> str | None:
+        return self.labels.get(expected)
 
     @property
     def given(self) -> tuple[int, ...]:
@@ -47,7 +54,8 @@ class Rule(Check):
         return self.exceptions - 1e3
 
     def describe(self, row: Row, expected: float) -> Remark:
-        usual = row.spell(self.target, expected, exact=True)
+        usual = "a blank" if np.isnan(expected) else self.written(expected)
+        usual = usual or row.spell(self.target, expected, exact=True)
         return Remark(
             f"{row.phrase(self.target)}; {usual} is usual when {row.conditions(self.given)}",
             f"disagrees with {row.names(self.given)}",
@@ -106,7 +114,11 @@ def fit_rules(training: Training) -> list[Check]:
             rules, key=lambda rule: -rule.surprises[rule.key.codes(training.cells)].mean()
         )[:_MOST_RULES]
 
-    return training.each(fit, range(len(keys.keys)))
+    settled = {
+        *training.of_type(Cycle),
+        *(c.target for c in training.checks if isinstance(c, Rule)),
+    }
+    return training.each(fit, [i for i, key in enumerate(keys.keys) if key.feature not in settled])
 
 
 def _is_promising(groups: np.ndarray, key: Key, values: np.ndarray, own: Key) -> bool:
@@ -147,11 +159,18 @@ def _fit_rule(own: Key, key: Key, tally: Tally, training: Training) -> Rule:
         rate * (_MIXING + sizes) / _MIXING / (1 + 1e-9 - tally.shares[top])
     )
     surprises, values = np.zeros(key.size + 1), np.zeros(key.size + 1, np.int64)
-    errors = others[odds > np.log(10)].sum()
-    found = from_odds(odds, errors, len(training.cells), len(training.features))
+    found = training.from_odds(odds)
     is_number = isinstance(own, ValueKey)  # whose many exceptions are a heavy tail, and no errors
     is_rule = belief @ sizes >= _DECIDED * (informative @ sizes)
     if is_rule and not (is_number and others.sum() > 2 * minority(len(training.cells))):
         surprises[occupied] = found * (agreeing > others) * (agreeing > 1)
     values[occupied] = top
-    return Rule(own.feature, own, key, values, surprises, float(others.sum() / sizes.sum()))
+    tolerated, labels = np.zeros(own.size + 1, bool), {}
+    if surprises.any():
+        groups, codes = key.codes(training.cells), own.codes(training.cells)
+        rows = np.flatnonzero((surprises[groups] > 0) & (codes != values[groups]))
+        systematic = codes[rows[training.systematic(own.feature, rows)]]
+        counts = [np.bincount(each, minlength=own.size + 1) for each in (systematic, codes)]
+        tolerated, labels = 2 * counts[0] > counts[1], training.labels(own, codes, top)
+    exceptions = float(others.sum() / sizes.sum())
+    return Rule(own.feature, own, key, values, surprises, exceptions, labels, tolerated)

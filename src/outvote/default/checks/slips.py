@@ -9,6 +9,8 @@ from outvote.default.checks.groups import spread_of
 from outvote.default.checks.noise import Noise, split
 from outvote.default.checks.surprise import ORDINARY, minority
 
+SCATTER = 0.01  # of the rows: more far values that no slip explains are a heavy tail
+
 
 class Residuals(NamedTuple):
     """How far values lie from what was expected of them."""
@@ -21,7 +23,7 @@ class Residuals(NamedTuple):
 
 
 def learn_noise(
-    residuals: Residuals, limit: Callable[[np.ndarray], float], scatter: float = 0
+    residuals: Residuals, limit: Callable[[np.ndarray], float], scatter: float = SCATTER
 ) -> tuple[Noise, list[float]]:
     """What is ordinary, and the factors by which whole clusters of the values are off.
 

@@ -25,16 +25,6 @@ def limit_of(surprise: np.ndarray, columns: float, most: int | None = None) -> f
     return float(limits[highest > limits].min(initial=alone))
 
 
-def from_odds(odds: np.ndarray, wrong: float, rows: int, columns: int) -> np.ndarray:
-    """The surprise that reaches the limit just as these log odds of an error reach ten to one.
-
-    `wrong` is about how many of the check's cells are errors.
-    """
-    return np.maximum(
-        odds + np.log(rows * columns / (10 * FALSE_SHARE) / np.clip(wrong, 1, minority(rows))), 0
-    )
-
-
 def rarity(count: np.ndarray, alike: np.ndarray, usual: np.ndarray, rows: int) -> np.ndarray:
     """Of a value that `count` rows have, where the rarest ordinary one has `usual`.
 

@@ -20,6 +20,7 @@ class Setting(NamedTuple):
     total: int
     is_training: bool  # whether the detector has just been fitted on this input
     options: Mapping[str, Any]  # the user's, by the names in the surveys' `options`
+    fetch: Callable[[np.ndarray], Table]  # ascending rows, which may take a pass over the input
 
 
 class Conclusion(NamedTuple):

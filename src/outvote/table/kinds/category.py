@@ -10,6 +10,7 @@ import polars as pl
 
 from outvote.core.validation import check_array
 from outvote.table.column import Column, CountValues, Feature, Reader, quoted
+from outvote.table.kinds.written import Written
 from outvote.table.text import as_levels, as_text
 
 MAX_LEVELS = 100_000  # rarer levels are treated as unseen
@@ -92,10 +93,11 @@ class CategoryColumn(Column):
         cls, columns: Sequence[Self], sample: Reader, count_values: CountValues
     ) -> Sequence[Feature]:
         names = [each.name for each in columns]
-        return [
+        categories = [
             Category.count(name, own, _is_running(as_levels(sample.columns[name]).drop_nulls()))
             for name, own in zip(names, count_values(names), strict=True)
         ]
+        return [*categories, *map(Written, names)]
 
 
 def _is_running(levels: pl.Series) -> bool:

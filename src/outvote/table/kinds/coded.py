@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from outvote.table.column import Column, Reader
 from outvote.table.kinds.category import CategoryColumn
-from outvote.table.kinds.unscored import FEW_ROWS, Identifier
+from outvote.table.kinds.unscored import FEW_ROWS, Identifier, RunningNumber
 from outvote.table.numbers import find_unit
 
 _SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$")
@@ -31,7 +31,7 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
     if _SURE_NAME.search(name) or (is_named and _has_one_length(numbers)):
         why = "named like a key"
     elif len(numbers) >= FEW_ROWS and _avoids_ties(distinct, counts):
-        return Identifier(name, "a running number")
+        return RunningNumber(name, "a running number")
     elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
         why = "codes with leading zeros"
     elif _is_lumpy(distinct, counts) and (

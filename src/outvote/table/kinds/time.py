@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from outvote.table.column import Column, CountValues, Feature, Reader
+from outvote.table.column import Column, CountValues, Feature, Reader, quoted
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import (
     MOST,
@@ -21,6 +21,7 @@ from outvote.table.kinds.number import (
     some_cells,
 )
 from outvote.table.kinds.unscored import FEW_ROWS
+from outvote.table.kinds.written import Written
 from outvote.table.numbers import STRAY, find_unit
 from outvote.table.times import DAY, is_temporal, parse_times
 
@@ -47,8 +48,13 @@ class Date(Number):
             return moment.time().isoformat("minutes")
         return moment.isoformat(" ", "minutes") if exact and value % DAY else str(moment.date())
 
+    def phrase(self, value: float, cell: Any) -> str:
+        if isinstance(cell, str) and np.isfinite(value) and not cell.strip().isdecimal():
+            return f"{self.column} is {quoted(cell)}"
+        return super().phrase(value, cell)
+
     def replacement(self, value: float) -> str | None:
-        return self.spell(value)
+        return self.spell(value, exact=value <= DAY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +162,7 @@ class TimeColumn(Column):
         for name in clocks:
             dates.append(ClockDigits(name, "", 0, []))
             cycles.append(ClockHour.of(name, _HOURS, dates[-1].read(sample)))
-        return [*dates, *_intervals(times), *cycles]
+        return [*dates, *_intervals(times), *cycles, *map(Written, times)]
 
 
 def _from_clock_digits(numbers: np.ndarray) -> np.ndarray:

@@ -1,10 +1,13 @@
-"""Columns that are carried along."""
+"""Columns that the jury never sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
-from outvote.table.column import Column, Reader
+from outvote.table.column import Column, CountValues, Feature, Reader
+from outvote.table.kinds.written import Written
 from outvote.table.text import as_levels, tidy
 
 FEW_ROWS = 20  # below this, all values differing means nothing
@@ -26,10 +29,29 @@ class Unscored(Column):
 
 
 @dataclass(frozen=True, eq=False)
-class Identifier(Column):
+class RunningNumber(Unscored):
+    names_rows = True
+
+
+@dataclass(frozen=True, eq=False)
+class FreeText(Unscored):
+    """Only its form is checked."""
+
+    @classmethod
+    def features(
+        cls, columns: Sequence[Self], sample: Reader, count_values: CountValues
+    ) -> Sequence[Feature]:
+        return [Written(each.name) for each in columns]
+
+    @property
+    def remark(self) -> str:
+        return f"{self.why}, checked for its form"
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier(FreeText):
     """Nearly every row has a value of its own."""
 
-    kind = "ignore"
     names_rows = True
 
     @classmethod
@@ -38,6 +60,6 @@ class Identifier(Column):
         count = levels.n_unique()
         wordy = (levels.str.count_matches(r"\s+") >= 3).sum() > len(levels) / 2
         if wordy and count > max(len(levels) / 2, FEW_ROWS / 2):
-            return Unscored(name, "free text")
+            return FreeText(name, "free text")
         distinct = count > 0.9 * len(levels) and len(levels) >= FEW_ROWS
         return cls(name, "an identifier") if distinct else None
