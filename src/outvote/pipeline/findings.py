@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,17 @@ from outvote.default.checks.cells import listed
 from outvote.default.reason import WHOLE_ROW, Reason
 
 _EXAMPLES, _LISTED_ROWS = 2, 100
+
+
+class Trace(NamedTuple):
+    """The series around an event, in at most a few hundred points and in the user's units."""
+
+    times: np.ndarray  # ascending; datetime64, or numbers if the sequence is no time
+    values: np.ndarray  # NaN where the line breaks, as in a gap
+    low: np.ndarray  # the band that was expected
+    high: np.ndarray
+    is_event: np.ndarray
+    label: str = ""  # what the values are
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +40,8 @@ class Finding:
     text : str
     weight : float
         How much it matters, on the scale of the scores.
+    trace : Trace or None
+        For an event in time, the series around it.
     """
 
     id: str
@@ -37,6 +50,7 @@ class Finding:
     rows: np.ndarray = field(repr=False)
     text: str
     weight: float = field(default=1.0, repr=False)
+    trace: Trace | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.text
