@@ -24,6 +24,14 @@ class Trace(NamedTuple):
     label: str = ""  # what the values are
 
 
+class Shift(NamedTuple):
+    """A column's share of the rows in each of a few bins: in training, and in this batch."""
+
+    labels: list[str]
+    before: list[float]
+    after: list[float]
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     """One thing that is wrong, in any number of rows.
@@ -42,6 +50,10 @@ class Finding:
         How much it matters, on the scale of the scores.
     trace : Trace or None
         For an event in time, the series around it.
+    shift : Shift or None
+        For a column that has changed as a whole, how.
+    fails : bool
+        Whether it means that the batch as a whole is broken.
     """
 
     id: str
@@ -51,13 +63,15 @@ class Finding:
     text: str
     weight: float = field(default=1.0, repr=False)
     trace: Trace | None = field(default=None, repr=False)
+    shift: Shift | None = field(default=None, repr=False)
+    fails: bool = False
 
     def __str__(self) -> str:
         return self.text
 
     def summary(self) -> dict[str, Any]:
         """For JSON, with the first rows counted from 1."""
-        fields = {name: getattr(self, name) for name in ("id", "kind", "columns", "text")}
+        fields = {name: getattr(self, name) for name in ("id", "kind", "columns", "text", "fails")}
         return fields | {"count": len(self.rows), "rows": (self.rows[:_LISTED_ROWS] + 1).tolist()}
 
 

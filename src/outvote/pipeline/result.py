@@ -64,7 +64,6 @@ class Scan:
             self._by_model &= self.scores > model.threshold_
         self._scored = scored = replace(scored, scores=self.scores)
         self.flags, self.accuracy = self.scores > model.threshold_, scored.measure(self.scores)
-        self.passed = all(each.passed for each in self._conclusions)
         self.oddest = scored.oddest(model.threshold_, model.n_features_in_)
         self.ids = ids or source.naming_columns or self._identifiers()
 
@@ -108,6 +107,10 @@ class Scan:
             for name in each.columns[:1]
         ]
         return pl.DataFrame(lines, _CELL_COLUMNS, orient="row").sort("row", maintain_order=True)
+
+    @property
+    def passed(self) -> bool:
+        return not any(each.fails for each in self.findings)
 
     @cached_property
     def flagged(self) -> int:

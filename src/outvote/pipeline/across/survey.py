@@ -28,7 +28,6 @@ class Conclusion(NamedTuple):
     findings: Sequence[Finding] = ()  # which hold every row that this survey flags
     reasons: Callable[[int], list[Reason]] = lambda row: []
     notes: Sequence[str] = ()
-    passed: bool = True
 
 
 class Survey(ABC):
