@@ -146,6 +146,9 @@ def score(
     sheet: Sheet = None,
     table: Table = None,
     query: Query = None,
+    gate: Annotated[
+        bool, Option("--gate", help="Exit with 3 if the batch as a whole is broken.")
+    ] = False,
     top: Top = 10,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -159,6 +162,8 @@ def score(
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
     _print(result, top, json, False, [output, cells, report])
+    if gate and not result.passed:
+        raise typer.Exit(3)
 
 
 def _print(result: Any, top: int, as_json: bool, fitted: bool, written: list[Path | None]) -> None:

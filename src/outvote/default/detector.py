@@ -1,8 +1,9 @@
 """The default detector."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -16,8 +17,10 @@ from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.thresholds import share_threshold
 from outvote.core.validation import check_choice, check_number
+from outvote.default.checks.checklist import Checklist
 from outvote.default.fitting import SAMPLE_ROWS, draw_sample, fit_model, read_training
 from outvote.default.model import Choices, Model, Rows
+from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.modelfile.container import fingerprint
 from outvote.table.column import Column, Kind
@@ -92,6 +95,25 @@ class Detector(BaseDetector):
     def schema_(self) -> Schema | None:
         """How a table's columns are read. None for images and embeddings."""
         return getattr(self.model_, "schema", None)
+
+    @property
+    def profile_(self) -> Profile | None:
+        return self.model_.profile
+
+    @property
+    def checklist_(self) -> Checklist | None:
+        return getattr(self.model_, "checklist", None)
+
+    @property
+    def usual_scores_(self) -> np.ndarray:
+        """The training rows', or none for a detector that was fitted on its own and wrapped."""
+        return getattr(self, "outlier_scores_", np.empty(0))
+
+    def without(self, columns: Set[str]) -> Self:
+        """A copy that takes no notice of these columns."""
+        other = copy(self)
+        other.model_ = self.model_.without(columns)
+        return other
 
     def read(self, X: Any) -> Rows:
         """The input as every other method takes it, so that it is parsed or embedded only once."""

@@ -1,7 +1,7 @@
 """What `Detector` asks of whatever it has learnt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from outvote.core.base import BaseDetector
 from outvote.core.record import Record
 from outvote.core.thresholds import tail_threshold
+from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.images.collections import are_images
 from outvote.table.column import Column, Kind
@@ -72,6 +73,15 @@ class Model(Record, ABC, Generic[Own]):
     def find_columns(self, wanted: list[str], present: list[str]) -> list[str]:
         """What an input with these columns calls the model's own."""
         return match_names(wanted, present)
+
+    @property
+    def profile(self) -> Profile | None:
+        """What the training table was like as a whole."""
+        return None
+
+    def without(self, columns: Set[str]) -> Self:
+        """A model that takes no notice of these columns, as far as it can."""
+        return self
 
     def error_maps(self, rows: Own) -> np.ndarray | None:
         return None

@@ -1,6 +1,7 @@
 """What `Detector` learns from a table: checks of its cells, and a judge of its rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from outvote.default.explaining import explain
 from outvote.default.jury import Jury
 from outvote.default.jury_limit import jury_limit
 from outvote.default.model import Choices, SchemaModel, method_threshold
+from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
 from outvote.table.schema import Schema
@@ -26,17 +28,37 @@ from outvote.transforms.scaling import Scaling, fenced
 class CheckedModel(SchemaModel, ABC):
     checklist: Checklist
     design: Design
+    learnt: Profile | None  # None if the checks know only the table that is being scored
+    hidden: list[int]  # features that are read as what the others suggest
+
+    @property
+    def profile(self) -> Profile | None:
+        return self.learnt
+
+    def without(self, columns: Set[str]) -> Self:
+        hidden = [i for i, each in enumerate(self.schema.features) if each.column in columns]
+        return replace(self, checklist=self.checklist.without(hidden), hidden=hidden)
 
     @abstractmethod
     def judge(self, cells: Cells) -> np.ndarray:
         """The scores of whole rows."""
 
     def explain(self, table: Table, threshold: float) -> list[list[Reason]]:
-        cells, judge = self._cells(table), (self.judge, self.design.features, threshold)
+        judged = [index for index in self.design.features if index not in self.hidden]
+        cells, judge = self._cells(table), (self.judge, judged, threshold)
         return explain(table, self.schema.features, cells, self.checklist, *judge)
 
     def _cells(self, table: Table) -> Cells:
-        return Cells(table.read(self.schema))
+        values = table.read(self.schema)
+        for index in (index for index in self.hidden if index in self.design.features):
+            values[index] = self._stand_in(index, Cells(values))
+        return Cells(values)
+
+    def _stand_in(self, feature: int, cells: Cells) -> np.ndarray:
+        """A category that no key decides gets its commonest level."""
+        unknown = cells.replacing(feature, np.zeros_like(cells[feature]))
+        expected = self.checklist.expected(feature, unknown, apart_from=self.hidden)
+        return np.nan_to_num(expected).astype(cells[feature].dtype)
 
     def _matrix(self, cells: Cells) -> np.ndarray:
         return self.design.matrix(self.checklist, cells)
@@ -75,7 +97,8 @@ class TableModel(CheckedModel):
             else:
                 limit = jury_limit(jury, X, worst, second, design.groups(sample))
             cutoff = Cutoff.fit(votes, limit)
-        model = cls(schema, checklist, design, jury, cutoff, Blend())
+        profile = Profile.fit(schema.features, checklist, sample)
+        model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())
         return model, model.blend.apply(cutoff.apply(votes), worst)
 
     def judge(self, cells: Cells) -> np.ndarray:
@@ -116,7 +139,9 @@ class MethodModel(CheckedModel):
             raise ValueError("the method needs a column of numbers or of categories")
         scaling = _standardise(X, len(design.numbers))
         method = prepare_copy(choices.method, seed, choices.n_jobs)
-        model = cls(schema, checklist, design, scaling, method)
+        some = cells.take(np.arange(0, len(cells), 1 + len(cells) // 10_000))
+        profile = Profile.fit(schema.features, checklist, some)
+        model = cls(schema, checklist, design, profile, [], scaling, method)
         return model, fit_and_score(method, scaling.apply(X, np.float64))
 
     def judge(self, cells: Cells) -> np.ndarray:

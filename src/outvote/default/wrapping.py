@@ -49,7 +49,7 @@ def _of_table(method: BaseDetector, table: Table, aside: list[str]) -> Model:
     design = Design.choose(schema.features, checklist, in_groups=False)
     nameless = copy(method)  # the schema matches the names, and hands on an array
     nameless.__dict__.pop("feature_names_in_", None)
-    return MethodModel(schema, checklist, design, None, nameless)
+    return MethodModel(schema, checklist, design, None, [], None, nameless)
 
 
 def _of_images(method: BaseDetector, images: Images, shape: Any) -> Model:

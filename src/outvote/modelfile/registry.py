@@ -34,6 +34,7 @@ _CLASSES = {
     "default.format1.tails": "Tails",
     "default.jury": "FencedZScore Jury",
     "default.panels": "LogLOF",
+    "default.profile": "Portrait Profile",
     "default.students": "Direction NeighbourVote",
     "default.table_model": "MethodModel TableModel",
     "default.vector_model": "VectorModel",
@@ -69,6 +70,7 @@ _CLASSES = {
     "scores.combiners": """BestRank DampedMean HarmonicMean Last Maximum Mean Median Minimum
         Parallel Product PrunedMean PrunedSum Series Sum Vote WeightedMean""",
     "scores.normalisers": "Gamma Gaussian Linear Rank Raw Regularised Robust ZScore",
+    "table.kinds.calendar": "CalendarColumn Period",
     "table.kinds.category": "Category CategoryColumn",
     "table.kinds.number": "Duration Number NumberColumn",
     "table.kinds.time": "ClockDigits ClockHour Date Hour Interval TimeColumn Weekday",

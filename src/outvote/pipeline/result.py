@@ -50,10 +50,16 @@ class Scan:
     """
 
     def __init__(
-        self, source: Source, model: Detector, scored: Scored, surveys: list[Survey], ids: list[str]
+        self,
+        source: Source,
+        model: Detector,
+        scorer: Detector,
+        scored: Scored,
+        surveys: list[Survey],
+        ids: list[str],
     ) -> None:
         self.source, self.model, self.scores = source, model, scored.scores
-        self._fitted = copy(model)  # reasons are worked out later, perhaps after another fit
+        self._fitted = copy(scorer)  # reasons are worked out later, perhaps after another fit
         self._texts: dict[str, list[str | None]] = {}
         self._conclusions: list[Conclusion] = []
         self._by_model = scored.scores > model.threshold_  # and acquitted by no survey
@@ -138,6 +144,9 @@ class Scan:
 
     @property
     def headline(self) -> str:
+        return self._counts() if self.passed else f"the batch fails: {self._counts()}"
+
+    def _counts(self) -> str:
         total = counted(self.scored, self.source.noun)
         if not self.flagged and self.findings:
             return f"{counted(len(self.findings), 'finding')} in {total}"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -167,18 +168,19 @@ class _Job(NamedTuple):
                 ids = match_names(self.ids, intake.columns)
                 detector, rows, scores = prepare(intake)
                 surveys = _begin_surveys(intake, detector, rows, scores is not None, self.options)
+            scorer = reduce(lambda own, survey: survey.scorer(own), surveys, detector)
             if intake.is_whole:
-                own = detector.outlier_score(rows) if scores is None else scores
+                own = scorer.outlier_score(rows) if scores is None else scores
                 scored = Scored.of_whole(intake, rows, own)
                 for survey in surveys:
                     survey.see(rows)  # type: ignore[arg-type]
             else:
-                scored = score_parts(intake, detector, rows, checkpoints, surveys)
+                scored = score_parts(intake, scorer, rows, checkpoints, surveys)
                 if scores is not None:
                     detector.extend_threshold(scored.scores)
                     note = f"learnt from a uniform sample of the {len(scored.scores):,} rows"
                     scored = replace(scored, notes=[*scored.notes, note])
-            result = Scan(source, detector, scored, surveys, ids)
+            result = Scan(source, detector, scorer, scored, surveys, ids)
             for path, write in (
                 (save, detector.save),
                 (output, result.write),
@@ -199,7 +201,7 @@ def _begin_surveys(
         detector.schema_,
         (detector.method, detector.contamination) == (None, "auto"),
     )
-    if schema is None or not is_default:
+    if schema is None:
         return []
 
     def fetch(chosen: np.ndarray) -> Any:
@@ -208,7 +210,8 @@ def _begin_surveys(
         return detector.read(Table(intake.cells_at(chosen), rows.spelling))
 
     setting = Setting(detector, schema, rows, intake.sample.total, is_training, options, fetch)
-    return [survey for kind in SURVEYS if (survey := kind.begin(setting))]
+    kinds = [kind for kind in SURVEYS if is_default or kind.is_for_any_method]
+    return [survey for kind in kinds if (survey := kind.begin(setting))]
 
 
 def _survey_options(given: dict[str, Any]) -> dict[str, Any]:

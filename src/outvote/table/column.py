@@ -24,6 +24,13 @@ class Reader:
     def __init__(self, columns: Mapping[str, pl.Series], spelling: Spelling) -> None:
         self.columns, self.spelling = columns, spelling
         self._parsed: dict[tuple[str, str | None], np.ndarray] = {}
+        self._tested: dict[tuple[Any, str], bool] = {}
+
+    def recall(self, test: Callable[[str, "Reader"], bool], name: str) -> bool:
+        """A test of one column, which is run only once."""
+        if (test, name) not in self._tested:
+            self._tested[test, name] = test(name, self)
+        return self._tested[test, name]
 
     def numbers(self, name: str, unit: str) -> np.ndarray:
         if (name, unit) not in self._parsed:

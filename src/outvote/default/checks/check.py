@@ -76,7 +76,7 @@ class Training:
     n_jobs: int | None
     checks: list[Check] = field(default_factory=list)  # so far
 
-    def of_type(self, kind: type) -> list[int]:
+    def of_type(self, kind: Any) -> list[int]:
         return [index for index, each in enumerate(self.features) if isinstance(each, kind)]
 
     def limit(self, surprise: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """All of a table's checks, each with its limit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
@@ -67,14 +68,21 @@ class Checklist(Record):
             first, second = np.maximum(first, own), np.maximum(second, np.minimum(first, own))
         return first, second
 
-    def expected(self, feature: int, cells: Cells) -> np.ndarray:
+    def expected(self, feature: int, cells: Cells, apart_from: Sequence[int] = ()) -> np.ndarray:
         """By the sharpest of the feature's checks that can tell."""
         values = np.full(len(cells), np.nan)
         for index in self.about.get(feature, []):
-            is_sharp = np.isfinite(self.checks[index].vagueness)
-            if is_sharp and len(open_rows := np.flatnonzero(np.isnan(values))):
-                values[open_rows] = self.checks[index].expected(cells.take(open_rows))
+            check = self.checks[index]
+            is_usable = np.isfinite(check.vagueness) and not set(check.given) & set(apart_from)
+            if is_usable and len(open_rows := np.flatnonzero(np.isnan(values))):
+                values[open_rows] = check.expected(cells.take(open_rows))
         return values
+
+    def without(self, features: list[int]) -> Self:
+        """No check that involves them can fail."""
+        limits = self.limits.copy()
+        limits[[index for own in features for index in self.involving.get(own, [])]] = 1e30
+        return replace(self, limits=limits)
 
     def usual(self, feature: int, row: Row) -> str:
         """Such as ` (usually 41)`, by the feature's column alone."""

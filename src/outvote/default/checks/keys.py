@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from outvote.core.record import Record
 from outvote.default.checks.cells import Cells
 from outvote.table.column import Feature
+from outvote.table.kinds.calendar import Period
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
 
@@ -93,6 +94,7 @@ class Keys:
             Key(index, len(each.levels))
             for index, each in enumerate(features)
             if isinstance(each, Category) and len(each.levels) > 1
+            if not isinstance(each, Period) or each.has_seasons
         ][:_MOST_KEYS]
         ranks = cache(partial(_ranks, features, cells))
         for index, each in enumerate(features):

@@ -11,6 +11,7 @@ from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.keys import Key, ValueKey
 from outvote.default.checks.surprise import minority
+from outvote.table.kinds.calendar import Period
 from outvote.table.kinds.time import Cycle
 
 _MOST_RULES = 3  # for each column
@@ -103,6 +104,8 @@ def fit_rules(training: Training) -> list[Check]:
     def fit(target: int) -> Iterator[Check]:
         own, rules = keys.keys[target], []
         for index, key in enumerate(keys.keys):
+            if isinstance(training.features[key.feature], Period):  # it will mean another time
+                continue
             if not training.is_keyed(key, own.feature) and _is_promising(
                 keys.codes[index], key, keys.codes[target], own
             ):
@@ -115,7 +118,7 @@ def fit_rules(training: Training) -> list[Check]:
         )[:_MOST_RULES]
 
     settled = {
-        *training.of_type(Cycle),
+        *training.of_type(Cycle | Period),
         *(c.target for c in training.checks if isinstance(c, Rule)),
     }
     return training.each(fit, [i for i, key in enumerate(keys.keys) if key.feature not in settled])

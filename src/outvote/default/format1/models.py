@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from outvote.default.format1.cell_model import CellModel
 from outvote.default.format1.evidence import Cells, Evidence
 from outvote.default.format1.explaining import explain
 from outvote.default.format1.matrix import level_flags, measurements
+from outvote.default.format1.portraits import profile_of
 from outvote.default.jury import Jury
 from outvote.default.model import SchemaModel
+from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.ensembles.members import member_votes, raw_scores
 from outvote.table.table import Table
@@ -37,6 +40,10 @@ class _WithCells(SchemaModel, ABC):
 
     def explain(self, table: Table, threshold: float) -> list[list[Reason]]:
         return explain(self, table)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile_of(self.schema, self.cells)
 
     def _evidence(self, table: Table) -> Evidence:
         return self.cells.evidence(Cells.read(table, self.schema))

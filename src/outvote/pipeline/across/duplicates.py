@@ -1,6 +1,7 @@
 """Rows that were entered twice, and repeats in a column whose values are otherwise unique."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ _MOST_IDENTIFIERS = 4
 # Past these shares of the rows, repeating is just how the table works.
 _MOST_EXACT, _MOST_RENUMBERED, _MOST_REUSED = 0.2, 0.05, 0.02
 _CHANCE_SHARE = 0.25  # if chance gives this much of what repeats, it may as well give all
+_RELOADED, _LOAD_WEIGHT = 0.1, 30.0  # so many more repeats than in training fail a batch
+_LEAST_RELOADED = 12  # distinct rows, whose counts chance makes all even once in 4,000 times
 _SCORE = 1.35  # about that of a cell that is clearly past its limit
 _MOST_EXAMINED = 200_000  # repeated rows, of an input in parts
 
@@ -40,6 +43,10 @@ class _Repeats(NamedTuple):
 
     def only(self, kept: np.ndarray) -> Self:
         return type(self)(*(each[kept] for each in self))
+
+    def are_few_or_alike(self, few: float) -> bool:
+        """Rows that repeat by nature do so twice, three times, four times and on."""
+        return len(self.later) <= few or np.bincount(self.copies).max() > 0.8 * len(self.rows)
 
     @property
     def later(self) -> np.ndarray:
@@ -90,6 +97,18 @@ class Duplicates(Survey):
 
     def conclude(self, scores: np.ndarray) -> Conclusion:
         found, scores = list(self._find(np.hstack(self._digests))), scores.copy()
+        repeated, memory = (
+            sum(len(each.repeats.later) for each in found),
+            self._setting.detector.memory_,
+        )
+        if self._setting.is_training:
+            memory["repeated"] = repeated / len(scores)
+        elif repeated >= max(_RELOADED + 3 * memory.get("repeated", 0), 5 / len(scores)) * len(
+            scores
+        ):
+            # The load is at fault, and none of its rows.
+            failing = (replace(each.finding, weight=_LOAD_WEIGHT, fails=True) for each in found)
+            return Conclusion(scores, [*failing])
         for each in found:  # a repeat that is odd in other ways too stays ahead
             scores[each.repeats.rows] = np.maximum(scores[each.repeats.rows], _SCORE)
         findings = [each.finding for each in found]
@@ -100,17 +119,29 @@ class Duplicates(Survey):
         total = digests.shape[1]
         exact = _Repeats.among(digests[0], told := np.zeros(total, bool))
         told[exact.rows] = True
-        are_pairs = (exact.copies == 2).sum() > 0.8 * len(exact.rows)
-        if len(exact.later) <= _MOST_EXACT * total or are_pairs:
+        if load := self._repeated_load(exact, total):
+            yield load
+            return
+        if exact.are_few_or_alike(_MOST_EXACT * total):
             yield from self._entered_twice(exact, None)
         for name, digest in zip(self._identifiers, digests[1::2], strict=True):
-            if len((repeats := _Repeats.among(digest, told)).later) <= _MOST_RENUMBERED * total:
+            if (repeats := _Repeats.among(digest, told)).are_few_or_alike(_MOST_RENUMBERED * total):
                 for each in self._entered_twice(repeats, name):
                     told[each.repeats.rows] = True
                     yield each
         for name, digest in zip(self._identifiers, digests[2::2], strict=True):
             if 0 < len((repeats := _Repeats.among(digest, told)).later) <= _MOST_REUSED * total:
                 yield from self._reused(repeats, name)
+
+    def _repeated_load(self, exact: _Repeats, total: int) -> _Found | None:
+        """Even where rows repeat by chance, chance does not make every count a multiple of one."""
+        times = int(np.gcd.reduce(exact.copies)) if len(exact.rows) == total else 1
+        if times < 2 or len(np.unique(exact.firsts)) < _LEAST_RELOADED or self._setting.is_training:
+            return None
+        often = "twice" if times == 2 else f"{times} times"
+        text = f"every row is there {often}, as if the load was repeated"
+        finding = Finding(f"{DUPLICATE}:load", DUPLICATE, (), exact.rows, text, _SCORE)
+        return _Found(finding, exact, "it is the same as")
 
     def _entered_twice(self, repeats: _Repeats, differing: str | None) -> Iterator[_Found]:
         names = [name for name in self._names if name != differing]

@@ -37,11 +37,16 @@ class Survey(ABC):
     """
 
     options: tuple[str, ...] = ()  # the names of its keyword arguments to `scan` and `score`
+    is_for_any_method = False  # or only for the default, whose scores and cut-off it may change
 
     @classmethod
     @abstractmethod
     def begin(cls, setting: Setting) -> Self | None:
         """None if it has nothing to look for in this table."""
+
+    def scorer(self, detector: Detector) -> Detector:
+        """The detector that is to score and explain the rows."""
+        return detector
 
     @abstractmethod
     def see(self, part: Table) -> None:

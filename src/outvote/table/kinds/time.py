@@ -145,7 +145,7 @@ class TimeColumn(Column):
 
     @classmethod
     def recognise(cls, name: str, sample: Reader) -> Column | None:
-        is_time = _holds_times(name, sample) or _holds_clock_digits(name, sample)
+        is_time = sample.recall(holds_times, name) or _holds_clock_digits(name, sample)
         return cls(name, cls.usual_why) if is_time else None
 
     @classmethod
@@ -183,8 +183,10 @@ def _holds_clock_digits(name: str, sample: Reader) -> bool:
     return varied and len(known) >= max(_NEARLY_ALL * len(times), 2 * FEW_ROWS)
 
 
-def _holds_times(name: str, sample: Reader) -> bool:
+def holds_times(name: str, sample: Reader) -> bool:
     column = sample.columns[name]
+    if not column.count():
+        return False
     if is_temporal(column) or not (column.dtype.is_numeric() or column.dtype == pl.String):
         return is_temporal(column)
 

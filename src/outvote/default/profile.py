@@ -1,0 +1,110 @@
+"""What the training table was like as a whole, for comparing a later batch with it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outvote.core.record import Record
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.checklist import Checklist
+from outvote.table.column import Feature
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.number import Number
+from outvote.table.kinds.time import Date, Weekday
+from outvote.table.times import DAY
+
+LEVELS = np.arange(1, 40) / 40  # of the quantiles that are kept
+_MOST_LEVELS = 60
+_PERIOD_ROWS, _MOST_PERIODS = 150, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait(Record):
+    """One feature's rows in bins. The last two hold what is unknown, and what is blank.
+
+    For a number, what is unknown is a word. For a category it is a level that training never saw.
+    """
+
+    feature: int
+    edges: np.ndarray  # a number's, on both sides of each quantile; or each code's bin
+    quantiles: np.ndarray  # a number's; none for a category or a time
+    counts: np.ndarray  # (period, bin): in time, if the table has dates, and else all in one
+
+    @classmethod
+    def of(cls, index: int, feature: Feature, values: np.ndarray, periods: np.ndarray) -> Self:
+        quantiles = edges = np.empty(0)
+        if isinstance(feature, Category):
+            edges = category_bins(feature)
+        elif not isinstance(feature, Date) and np.isfinite(values).any():
+            ordered = np.sort(values[np.isfinite(values)])
+            quantiles = ordered[(LEVELS * len(ordered)).astype(int)]
+            edges = number_edges(quantiles)
+        portrait = cls(index, edges, quantiles, np.empty((0, 0)))
+        shape = periods.max() + 1, portrait.size
+        counts = np.bincount(periods * shape[1] + portrait.bins(values), minlength=np.prod(shape))
+        return cls(index, edges, quantiles, counts.reshape(shape))
+
+    @property
+    def is_category(self) -> bool:
+        return self.edges.dtype.kind == "i"
+
+    @property
+    def size(self) -> int:
+        return _MOST_LEVELS + 3 if self.is_category else len(self.edges) + 3
+
+    def bins(self, values: np.ndarray) -> np.ndarray:
+        if self.is_category:
+            return self.edges[values]
+        special = np.where(np.isnan(values), self.size - 1, self.size - 2)
+        return np.where(np.isfinite(values), self.edges.searchsorted(values), special)
+
+    def tally(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.bins(values), minlength=self.size)
+
+
+def category_bins(category: Category) -> np.ndarray:
+    """The commonest levels have one each, and the others share one. A last code is for a blank."""
+    known = np.minimum(np.arange(len(category.levels)), _MOST_LEVELS)
+    bins = np.r_[known, _MOST_LEVELS + 1, _MOST_LEVELS + 2]
+    bins[[code for code, level in enumerate(category.levels) if level is None]] = _MOST_LEVELS + 2
+    return bins
+
+
+def number_edges(quantiles: np.ndarray) -> np.ndarray:
+    """A value that many rows share gets a bin of its own, however it was rounded on the way."""
+    margin = np.minimum(1e-6 * np.abs(quantiles), 1e-3 * (np.ptp(quantiles / 2) or np.inf)) + 1e-300
+    return np.unique(np.r_[quantiles - margin, quantiles + margin])
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(Record):
+    portraits: list[Portrait]
+    failures: np.ndarray  # the share of the rows that failed each check
+
+    @classmethod
+    def fit(cls, features: list[Feature], checklist: Checklist, cells: Cells) -> Self:
+        periods = _periods(features, cells)
+        portraits = [
+            Portrait.of(index, each, cells[index], periods)
+            for index, each in enumerate(features)
+            if is_portrayed(each)
+        ]
+        pairs = zip(checklist.checks, checklist.limits, strict=True)
+        failures = [np.mean(c.surprise(cells) > limit) if c.given else 0 for c, limit in pairs]
+        return cls(portraits, np.array(failures, float))
+
+
+def is_portrayed(feature: Feature) -> bool:
+    return isinstance(feature, Number | Category) and not isinstance(feature, Weekday)
+
+
+def _periods(features: list[Feature], cells: Cells) -> np.ndarray:
+    """Stretches of whole days, whose differences show how far a healthy batch can stray."""
+    count = min(len(cells) // _PERIOD_ROWS, _MOST_PERIODS)
+    for index in (index for index, each in enumerate(features) if type(each) is Date):
+        days = np.nan_to_num(cells[index] // DAY, nan=0, posinf=0) if count > 1 else np.zeros(1)
+        edges = np.unique(np.quantile(days, np.arange(1, count) / count, method="lower"))
+        if len(edges) > 1:
+            return edges.searchsorted(days)
+    return np.zeros(len(cells), int)
