@@ -197,3 +197,27 @@ def test_a_finding_totals_an_amount():
 def test_nothing_unusual_is_the_answer_on_most_gaussian_tables(rows):
     tables = (np.random.default_rng(seed).normal(size=(rows, 2 + seed)) for seed in range(12))
     assert sum(outvote.scan(X).headline.startswith("nothing unusual") for X in tables) >= 10
+
+
+@sizes
+def test_a_product_with_a_small_count_names_only_its_factors(rows):
+    rng = np.random.default_rng(0)
+    kind, count = rng.integers(4, size=rows), 1 + rng.poisson(0.8, rows)
+    price = (10 * 3.0**kind * rng.lognormal(0, 0.3, rows)).round(2)
+    total = (price * count).round(2)
+    total[7] *= 10
+    weight = (count * rng.lognormal(0, 0.2, rows)).round(2)
+    scan = scanned([7], kind=labels(kind), count=count, price=price, total=total, weight=weight)
+    assert set(scan.findings[0].columns) == {"total", "price", "count"}
+    assert expected(scan, 7) == pytest.approx(price[7] * count[7], abs=0.011)
+
+
+def test_copies_in_one_group_hide_nothing_in_another():
+    rng = np.random.default_rng(0)
+    kind = np.r_[rng.integers(4, size=3000), np.zeros(900, int)]
+    amount = (10 * 3.0**kind * rng.lognormal(0, 0.3, 3900)).round(2)
+    others = rng.normal(size=(3, 3900))
+    amount[3000:], others[:, 3000:] = 10, 0
+    odd = np.flatnonzero(kind == 1)[0]
+    amount[odd] = 450
+    scanned([odd], kind=labels(kind), amount=amount, a=others[0], b=others[1], c=others[2])

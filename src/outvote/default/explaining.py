@@ -112,6 +112,8 @@ def _ranked(
     for own, score, lowered in zip(faults.reshape(chosen.shape).T, before, after.T, strict=True):
         drops = score - lowered
         order = [i for i in np.argsort(-drops, kind="stable") if drops[i] > _MINOR * drops.max()]
+        if score <= threshold and own[0].ratio >= NOTABLE:  # then that cell is all there is to see
+            order = []
         ranked.append((list(own[order or [0]]), bool(lowered.min() <= threshold < score)))
     return ranked
 

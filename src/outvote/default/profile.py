@@ -103,7 +103,7 @@ def _periods(features: list[Feature], cells: Cells) -> np.ndarray:
     """Stretches of whole days, whose differences show how far a healthy batch can stray."""
     count = min(len(cells) // _PERIOD_ROWS, _MOST_PERIODS)
     for index in (index for index, each in enumerate(features) if type(each) is Date):
-        days = np.nan_to_num(cells[index] // DAY, nan=0, posinf=0) if count > 1 else np.zeros(1)
+        days = np.nan_to_num(cells[index], nan=0, posinf=0) // DAY if count > 1 else np.zeros(1)
         edges = np.unique(np.quantile(days, np.arange(1, count) / count, method="lower"))
         if len(edges) > 1:
             return edges.searchsorted(days)

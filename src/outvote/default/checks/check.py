@@ -73,6 +73,7 @@ class Training:
     keys: Keys
     is_whole: bool  # whether those are all
     sample: np.ndarray  # fewer of them, on which candidates are compared
+    is_copy: np.ndarray  # for each row, whether another that is just like it stands for it
     n_jobs: int | None
     checks: list[Check] = field(default_factory=list)  # so far
 

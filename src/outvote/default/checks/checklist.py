@@ -35,9 +35,11 @@ class Checklist(Record):
         n_jobs: int | None,
     ) -> Self:
         cells, limits, worst = Cells(values), [], np.zeros(len(values[0]))
-        training = Training(
-            features, cells, Keys.find(features, cells), is_whole, _distinct(cells, sample), n_jobs
-        )
+        is_copy, firsts = np.ones(len(cells), bool), _distinct(cells, np.arange(len(cells)))
+        is_copy[firsts] = False
+        sample = firsts if len(sample) == len(cells) else _distinct(cells, sample)
+        keys = Keys.find(features, cells)
+        training = Training(features, cells, keys, is_whole, sample, is_copy, n_jobs)
         for fit in FITTERS:
             checks, kept = fit(training), list(training.cells.values)
             for check in checks:

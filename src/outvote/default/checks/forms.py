@@ -22,13 +22,13 @@ class Form(Record):
     far: float = _FAR
 
     @classmethod
-    def candidates(cls, values: np.ndarray, decimals: int) -> list[Self]:
+    def candidates(cls, values: np.ndarray, decimals: int, distinct: int = _DISTINCT) -> list[Self]:
         """From sorted finite values. The plain one comes first."""
         n, step = len(values), _step(values, decimals)
         low, middle, high = values[[n // 10, n // 2, -1 - n // 10]].tolist()
         forms = [cls(middle, max(high / 2 - low / 2, step), False, step)]
         positive = values[values.searchsorted(0, "right") :]
-        if values[n // 10] >= 0 and np.count_nonzero(np.diff(positive)) >= _DISTINCT:
+        if values[n // 10] >= 0 and np.count_nonzero(np.diff(positive)) >= distinct:
             # So far below every usual value that the inverse sinh is a true logarithm there.
             unit = max(positive[0], positive[len(positive) // 50] / 100) / 100
             if values[n // 50] <= 0:  # then a value near zero is as ordinary as zero is

@@ -161,7 +161,8 @@ def _surprise(values: np.ndarray, stretches: np.ndarray, result: np.ndarray) -> 
             side = HIGH if value > own[MIDDLE] else LOW
             reach, distance = abs(own[side] - own[MIDDLE]), abs(value - own[MIDDLE])
             if distance <= reach:
-                cost = own[side + 1] * (distance / reach) ** 2 if reach else 0.0
+                # Never finer than the tail's scale, or errors of rounding would count.
+                cost = own[side + 1] * (distance / max(reach, own[side + 2])) ** 2
             else:
                 excess = min((distance - reach) / own[side + 2], 1e300)
                 cost = own[side + 1] + np.log1p(own[side + 3] * excess) / own[side + 3]

@@ -83,6 +83,8 @@ class Draft:
             index for index, key in enumerate(keys.keys) if not training.is_keyed(key, target)
         ]
         for _ in range(_MOST_KEYS):
+            if draft.terms and draft.error < np.log(0.26 * draft.form.step):
+                break  # what is left is finer than the values are written
             used = [index for choice in draft.choices for index in choice]
             if not (choice := best_key(keys, rows, draft.residuals, allowed, used)):
                 break
@@ -115,6 +117,7 @@ def finish(
         offsets = levels[-1].offsets(codes, residuals)
         residuals = residuals - np.nan_to_num(offsets)
         grouped.append(np.where(np.isnan(offsets), key.size, codes))
+    residuals[training.is_copy] = np.nan  # they would make their group look tighter than it is
     spreads = np.array([spread_of(residuals)])
     relative = residuals / (spreads[0] or 1)
     if levels:

@@ -8,6 +8,7 @@ import numpy as np
 
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.extremes import best_form
+from outvote.default.checks.forms import Form
 from outvote.default.checks.groups import spread_of
 from outvote.default.checks.regressing import Draft, Target, finish
 from outvote.default.checks.regression import Term
@@ -46,7 +47,8 @@ def _columns(target: Target, training: Training) -> Iterator[_Column]:
     assert isinstance(number, Number)
     if values[0] == values[-1] or (isinstance(number, Date) and np.ptp(values) < _LONG_SPAN):
         return
-    for form in target.forms[: 1 if isinstance(number, Date) else 2]:
+    forms = Form.candidates(values, number.decimals, distinct=2)  # a count of few can be a factor
+    for form in forms[: 1 if isinstance(number, Date) else 2]:
         if not form.is_log or values[len(values) // 50] > 0:
             term = Term(target.feature, form, 0.0, 0.0, 0.0, form.step / 2 * (number.decimals != 0))
             shaped = term.shaped(training.cells.take(training.sample))

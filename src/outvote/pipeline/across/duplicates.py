@@ -46,7 +46,10 @@ class _Repeats(NamedTuple):
 
     def are_few_or_alike(self, few: float) -> bool:
         """Rows that repeat by nature do so twice, three times, four times and on."""
-        return len(self.later) <= few or np.bincount(self.copies).max() > 0.8 * len(self.rows)
+        if len(self.later) <= few:
+            return True
+        rows = np.bincount(self.copies)
+        return bool(rows.max() > max(0.8 * len(self.rows), (_LEAST_RELOADED - 1) * rows.argmax()))
 
     @property
     def later(self) -> np.ndarray:

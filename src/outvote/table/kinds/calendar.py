@@ -20,6 +20,7 @@ _UNITS = {
     "month|mon|monat|mois|mes": (1, 12),
     "week|wk|kw|woche|semaine|semana": (0, 53),
     "day|doy|tag|jour|d[ií]a": (1, 366),
+    "hour|stunde|heure|hora": (0, 24),  # as a number, 23 would be far from 0
     "period|batch|run|load|snapshot": _ANY,
 }
 _RATE = re.compile(r"(^|_)(per|by|a|each|birth|born|model|built|cpu|max|avg|peak)_")
@@ -32,7 +33,8 @@ class Period(Category):
     @property
     def has_seasons(self) -> bool:
         """One March is like another, but the 14th of one month is not like that of the next."""
-        return len(self.levels) <= 12
+        is_hour = "0" in self.levels and len(self.levels) <= 24
+        return is_hour or len(self.levels) <= 12
 
 
 @dataclass(frozen=True, eq=False)
