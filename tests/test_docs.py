@@ -3,12 +3,14 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 from helpers import ROOT, rings
 from PIL import Image
 
 import outvote
 from outvote.cli.demo import orders
+from outvote.default.checks import checklist
 from outvote.default.methods import METHODS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,6 +36,18 @@ def test_examples_run(page, cli, tmp_path):
 def test_links_lead_to_files(page):
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_check_in_the_manual_gives_a_finding(monkeypatch):
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
+    )
+    exec(blocks[0], names := {"__name__": __name__})
+    monkeypatch.setattr(checklist, "FITTERS", [*checklist.FITTERS, names["fit_negatives"]])
+    X = np.random.default_rng(0).uniform(size=(500, 3))
+    X[7, 1] = -0.01
+    (finding,) = outvote.scan(X).findings
+    assert (finding.kind, finding.rows.tolist()) == ("negative", [7])
 
 
 def test_every_public_name_and_method_is_in_the_manual():
