@@ -16,9 +16,9 @@ ROWS = 1_000_000
 def dirty():
     header("Table", "Wrong cells", "Precision", "Recall", "F1", "Seconds, warm")
     for name in ("hospital", "flights"):
+        paths = (DATA / f"dirty/{name}{end}.csv.xz" for end in ("", "_right"))
         wrong, right = (
-            pl.read_csv(lzma.open(DATA / f"dirty/{name}{end}.csv.xz").read(), infer_schema=False)
-            for end in ("", "_right")
+            pl.read_csv(lzma.decompress(path.read_bytes()), infer_schema=False) for path in paths
         )
         truth = {
             (index, column.name)
