@@ -66,6 +66,7 @@ _CLASSES = {
     "neural.baselines.vanilla": "VanillaAE",
     "neural.engine.architecture": "Architecture",
     "neural.robod": "IndependentROBOD ROBOD",
+    "pipeline.across.context.memory": "Layout Past Standards",
     "scores.calibration": "Mixture Sigmoid",
     "scores.combiners": """BestRank DampedMean HarmonicMean Last Maximum Mean Median Minimum
         Parallel Product PrunedMean PrunedSum Series Sum Vote WeightedMean""",

@@ -1,0 +1,1 @@
+"""Rows in context: each value beside its own entity's, and beside its neighbours in time."""

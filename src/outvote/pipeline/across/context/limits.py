@@ -1,0 +1,82 @@
+"""How high a member's statistic must be, learnt from the peaks that each series usually has."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from outvote.pipeline.across.context.memory import Standards
+from outvote.pipeline.across.context.panel import Panel, quantiles
+
+_LEAST_BLOCK = 4
+_LEAST_WINDOWS = 6  # a member needs so many of its windows to know what is usual
+_NORMAL_NINTH = 1.645  # deviations within which nine tenths of normal noise lie
+_NORMAL_HABIT = 6  # tail scales that normal noise reaches again and again
+_OCCASIONS = 64  # stretches of time, in each of which all entities' peaks count as one
+
+
+class Limits(NamedTuple):
+    """Each is laid out (below or above, entity)."""
+
+    usual: np.ndarray
+    normal: np.ndarray  # if the noise were normal, which is the least that it takes
+    crowding: np.ndarray  # the factor that the table's other series have added to `usual`
+
+
+def find_limits(
+    panel: Panel, heights: np.ndarray, width: int, least: np.ndarray, rules: Standards, rivals: int
+) -> Limits:
+    """An exponential tail through the peaks of blocks, which hardly depend on each other.
+
+    `least` is the smallest deviation that means anything, and `rivals` the number of series that
+    share the table's false alarms.
+    """
+    sizes = np.maximum(panel.counts // rules.blocks, max(_LEAST_BLOCK, width // 2))
+    blocks = np.maximum(panel.counts // sizes, 1)
+    starts, owners = np.r_[0, blocks.cumsum()], np.repeat(np.arange(len(blocks)), blocks)
+    firsts = panel.starts[owners] + (np.arange(starts[-1]) - starts[owners]) * sizes[owners]
+    deviation = np.maximum(panel.quantile(np.abs(heights), 0.9) / _NORMAL_NINTH, least)
+    # The scale of normal peaks, and more as far as few windows may understate it.
+    gentle = deviation / 2 * (1 + np.sqrt(width / panel.counts))
+    odds = np.log(np.maximum(blocks, rules.blocks / 4) * (1 - rules.shoulder) / rules.false_share)
+    is_long, shares, sides = panel.counts >= _LEAST_WINDOWS * width, np.array([0.5, rules.shoulder]), []
+    for sign, extreme in ((-1, np.minimum), (1, np.maximum)):
+        peaks = sign * extreme.reduceat(heights, firsts)
+        middle, shoulder = quantiles(peaks, starts, shares, 2 * rules.blocks)
+        scale = np.maximum((shoulder - middle) / np.log(0.5 / (1 - rules.shoulder)), gentle)
+        edge = np.maximum(shoulder, _NORMAL_NINTH * deviation) + gentle * np.log(rivals) / 2
+        habit = _habit(panel, peaks, starts, owners, rules)
+        # The less like normal noise the peaks are, the heavier is the tail beyond them.
+        likeness = np.minimum(gentle / scale, _NORMAL_HABIT * gentle / habit.clip(gentle))
+        crowding = rivals ** (rules.heaviness * (1 - likeness))
+        usual = np.maximum(edge + scale * odds, rules.habit_margin * habit) * crowding
+        usual[~is_long] = np.inf
+        shared = _shared_habit(peaks / usual[owners], starts, panel.times[firsts], is_long, rules)
+        more = max(rules.habit_margin * shared, 1)
+        sides.append((usual * more, edge + gentle * odds, crowding * more))
+    return Limits(*np.swapaxes(sides, 0, 1))
+
+
+def _habit(
+    panel: Panel, peaks: np.ndarray, starts: np.ndarray, owners: np.ndarray, rules: Standards
+) -> np.ndarray:
+    """The height that each entity reaches again and again, on separate occasions."""
+    padded = np.pad(peaks, 2, constant_values=-np.inf)
+    before, after = np.maximum(padded[:-4], padded[1:-3]), np.maximum(padded[3:-1], padded[4:])
+    places = np.flatnonzero((peaks > before) & (peaks >= after) & (peaks > 0))
+    ranked = np.r_[peaks[places][np.lexsort((-peaks[places], owners[places]))], 0]
+    times = np.clip(rules.habit_share * panel.counts, rules.habit, rules.blocks // 8).astype(int)
+    edges = places.searchsorted(starts)
+    return ranked[np.where(edges[:-1] + times <= edges[1:], edges[:-1] + times - 1, -1)]
+
+
+def _shared_habit(
+    ratios: np.ndarray, starts: np.ndarray, times: np.ndarray, is_long: np.ndarray, rules: Standards
+) -> float:
+    """The ratio that many entities reach, at different times. Short series cannot show it alone."""
+    many = max(rules.habit, int(rules.habit_entities * is_long.sum()))
+    if is_long.sum() < 2 * many or not np.ptp(times):
+        return 0.0
+    highest = np.zeros(_OCCASIONS + 1)
+    np.maximum.at(highest, ((times - times.min()) / np.ptp(times) * _OCCASIONS).astype(int), ratios)
+    of_entities = np.sort(np.maximum.reduceat(ratios, starts[:-1]))
+    return float(min(of_entities[-many], np.sort(highest)[-rules.habit]))

@@ -1,0 +1,83 @@
+"""The members that vote on a series, each as a multiple of what the series itself makes usual."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from outvote.pipeline.across.context.limits import Limits, find_limits
+from outvote.pipeline.across.context.memory import Standards
+from outvote.pipeline.across.context.panel import Panel
+
+SPIKE, DEPARTURE, SHIFT, VARIABILITY = "spike", "departure", "shift", "variability"
+_PRECEDENTS = 128  # rows that a record must have behind it
+_RISE = 16  # rows in which a peak may build up without being its own precedent
+_SURE = 1e4  # times the limit: no vote counts for more
+
+
+class Member(NamedTuple):
+    kind: str
+    width: int
+    heights: np.ndarray  # signed
+    ratios: np.ndarray  # of the heights to the limit on their side
+
+
+class Votes(NamedTuple):
+    members: list[Member]
+    combined: np.ndarray
+    level: np.ndarray
+    nearby: np.ndarray  # the median of the few rows around each
+    unrest: np.ndarray  # the logarithm of each row's distance from the last
+    band: np.ndarray  # (below, above): how far from the level one row may lie
+
+
+def vote(panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, rivals: int) -> Votes:
+    """`values` are free of trend and season. Differences below an entity's `step` mean nothing."""
+    level, nearby = (panel.running_median(values, width) for width in (rules.level, rules.spike))
+    moves = np.abs(np.nan_to_num(panel.changes(values)))
+    usual = panel.each(np.maximum(panel.quantile(moves, 0.5), step))
+    unrest, members = np.log(moves + usual / 2), []
+
+    def add(kind: str, width: int, heights: np.ndarray, least: np.ndarray) -> np.ndarray:
+        limits = find_limits(panel, heights, width, least, rules, rivals)
+        if kind == SPIKE:  # a lull between spikes is no dip
+            limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))
+        sides = np.repeat(limits.usual, panel.counts, axis=1)
+        if width <= rules.means[0]:
+            sides = np.minimum(sides, _records(panel, heights, limits, rules, kind == SPIKE))
+        ratios = (heights / np.where(heights > 0, sides[1], -sides[0])).clip(0, _SURE)
+        members.append(Member(kind, width, heights.astype(np.float32), ratios.astype(np.float32)))
+        return sides
+
+    add(SPIKE, 1, values - nearby, step)
+    away = values - level
+    band = add(DEPARTURE, 1, away, step)
+    for width in rules.means:
+        add(DEPARTURE, width, panel.running_mean(away, width), step)
+    for width in rules.shifts:
+        add(SHIFT, width, _across(panel, panel.running_median(values, width), width), step)
+    for width in rules.spreads:
+        heights = _across(panel, panel.running_mean(unrest, width), width)
+        add(VARIABILITY, width, heights, np.full(len(step), 0.7 * width**-0.5))
+    # Members of one kind see much the same, so each kind has one vote.
+    kinds = [
+        np.max([each.ratios for each in members if each.kind == kind], axis=0)
+        for kind in {each.kind: None for each in members}
+    ]
+    combined = sum(each**rules.agreement for each in kinds) ** (1 / rules.agreement)
+    return Votes(members, combined, level, nearby, unrest, band)
+
+
+def _across(panel: Panel, centred: np.ndarray, width: int) -> np.ndarray:
+    """The window that begins at each row, less the one that ends before it."""
+    return panel.moved(centred, width // 2) - panel.moved(centred, width // 2 - width)
+
+
+def _records(
+    panel: Panel, heights: np.ndarray, limits: Limits, rules: Standards, is_even: bool
+) -> np.ndarray:
+    """The first of its kind is news, whatever comes later: well past all that went before."""
+    signed = [np.abs(heights)] * 2 if is_even else [-heights, heights]
+    earlier = np.array([panel.moved(panel.running_max(each), -_RISE) for each in signed])
+    earlier[:, panel.ranks < np.maximum(_PRECEDENTS, panel.each(panel.counts) // 10)] = np.inf
+    normal, crowding = (np.repeat(each, panel.counts, axis=1) for each in limits[1:])
+    return np.maximum(rules.record_margin * earlier, normal) * crowding

@@ -1,0 +1,131 @@
+"""What the calendar and a steady trend explain of each entity's values."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from outvote.pipeline.across.context.calendar import WEEK, YEAR, date_parts
+from outvote.pipeline.across.context.panel import Panel
+from outvote.table.times import DAY
+
+_CYCLES = 2.9  # a season must come round three times, so that two can outvote the third
+_MOST_PHASES = 336
+_LEAST_GAIN = 0.03  # of the error on rows that are left out: less is chance
+_LONGEST_LEVEL = 1025  # rows; a running median costs as many steps for each
+_TREND_LAG = 6  # a slope is taken over this part of the rows, so that one shift cannot tilt it
+_SEARCHED = 2**15  # rows in which an unknown period is sought
+_LEAST_ECHO = 0.3  # the correlation with the last cycle that makes a period worth trying
+
+
+class Adjusted(NamedTuple):
+    """Values without their trend and seasons, which were `factors * values + terms`."""
+
+    values: np.ndarray
+    factors: np.ndarray
+    terms: np.ndarray
+
+    def restore(self, values: np.ndarray, rows: slice) -> np.ndarray:
+        return self.factors[rows] * values + self.terms[rows]
+
+
+def adjust(panel: Panel, values: np.ndarray, is_dated: bool) -> Adjusted:
+    """For each entity, seasons either add to its level or multiply it, whichever fits better."""
+    terms, factors = _explained(panel, values, is_dated), np.ones(len(panel))
+    if (is_positive := np.minimum.reduceat(values, panel.starts[:-1]) > 0).any():
+        logs = _explained(panel, np.log(np.where(panel.each(is_positive), values, 1)), is_dated)
+        own = np.exp((logs - panel.each(panel.mean(logs))).clip(-50, 50))
+        is_better = _error(panel, values / own) < _error(panel, values - terms)
+        chosen = panel.each(is_positive & is_better)
+        terms, factors = np.where(chosen, 0, terms), np.where(chosen, own, 1)
+    return Adjusted((values - terms) / factors, factors, terms)
+
+
+def _error(panel: Panel, values: np.ndarray) -> np.ndarray:
+    return panel.mean(np.abs(values - panel.running_median(values, 33)))
+
+
+def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
+    """Trend and seasons together. An entity gets a season only if it predicts rows left out."""
+    total = _trend(panel, values)
+    if np.isnan(steps := panel.steps).all():
+        return total
+    step = float(np.nanmedian(steps))
+    spans = panel.times[panel.starts[1:] - 1] - panel.times[panel.starts[:-1]]
+    density = float(np.median(panel.counts / (spans + step)))
+    found = []
+    for period, phases in _calendar(panel, step, spans.max()) if is_dated else ():
+        width = int(min(max(period, 24 * step) * density, _LONGEST_LEVEL))
+        own = _season(panel, values - total, phases, width) * panel.each(spans >= _CYCLES * period)
+        if own.any():
+            found.append((phases, width, own))
+            total = total + own
+    for period in _unknown_period(panel, values - total):
+        phases = _phases(panel.times, period * step, round(period))
+        total = total + _season(panel, values - total, phases, int(min(period, _LONGEST_LEVEL)))
+    if found:  # again, now that the level is no longer blurred by the seasons, nor they by it
+        level = panel.running_median(values - total, max(width for _, width, _ in found))
+        for phases, _, own in found:
+            rest = values - level - total + own
+            better = np.nan_to_num(np.clip(rest, *panel.middles(rest, phases)))
+            total = total - own + better * panel.each(panel.sum(own != 0) > 0)
+    return total
+
+
+def _trend(panel: Panel, values: np.ndarray) -> np.ndarray:
+    lags = panel.each(panel.counts // _TREND_LAG + 1)
+    run = panel.moved(panel.times, lags) - panel.times
+    slopes = (panel.moved(values, lags) - values) / np.where(run > 0, run, np.nan)
+    slopes[panel.ranks + lags >= panel.each(panel.counts)] = np.nan
+    since = panel.times - panel.each(panel.times[panel.starts[:-1]])
+    return panel.each(np.nan_to_num(panel.quantile(slopes, 0.5))) * since
+
+
+def _calendar(panel: Panel, step: float, span: float) -> Iterator[tuple[float, np.ndarray]]:
+    """Periods that the rows can show, each with their places in it. Coarse ones come first."""
+    for period, least in ((DAY, step), (WEEK, DAY), (WEEK, step)):
+        if 2 * step <= period <= span / _CYCLES and step <= least and (least < DAY or period > DAY):
+            phases = min(round(period / least), _MOST_PHASES if period > DAY else 288)
+            yield period, _phases(panel.clock, period, phases, least < DAY)
+    if step >= DAY / 2 and span >= _CYCLES * YEAR / 12:
+        _, month, day = date_parts(panel.clock)
+        if step <= DAY:
+            yield YEAR / 12, day
+        if span >= _CYCLES * YEAR:
+            yield YEAR, 31 * month + (day if step <= DAY else day // 8 * (step < 4 * WEEK))
+
+
+def _phases(times: np.ndarray, period: float, count: int, is_centred: bool = True) -> np.ndarray:
+    """Centred on round times, so that a reading that is a little early stays in its phase."""
+    return np.floor(times / period * count + 0.499 * is_centred).astype(np.int64) % count
+
+
+def _season(panel: Panel, values: np.ndarray, phases: np.ndarray, width: int) -> np.ndarray:
+    rest = values - panel.running_median(values, width)
+    lower, upper = np.nan_to_num(panel.middles(rest, phases))
+    before, after = np.abs(rest), np.abs(rest - (lower + upper) / 2)
+    cap = panel.each(3 * panel.quantile(np.maximum(before, after), 0.95))
+    helps = panel.sum(np.minimum(after, cap)) < (1 - _LEAST_GAIN) * panel.sum(before.clip(max=cap))
+    # Between two middles that disagree, the row's own value decides.
+    return np.clip(rest, lower, upper) * panel.each(helps)
+
+
+def _unknown_period(panel: Panel, values: np.ndarray) -> list[float]:
+    """In steps: where the longest regular series best echoes itself, if it does."""
+    longest = int(np.argmax(panel.counts * panel.is_regular))
+    own = panel.span(panel.starts[longest])
+    slots = ((panel.times[own] - panel.times[own.start]) / panel.steps[longest]).round()
+    if not panel.is_regular[longest] or (kept := slots < _SEARCHED).sum() < 24:
+        return []
+    series = np.zeros(size := int(slots[kept][-1]) + 1)
+    tamed = np.clip(values[own][kept], *np.quantile(values[own][kept], [0.005, 0.995]))
+    series[slots[kept].astype(int)] = tamed - tamed.mean()
+    echo = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * size)) ** 2)[: int(size / _CYCLES)]
+    rise = echo - np.minimum.accumulate(echo)
+    if min(rise.max(), echo[rise.argmax()]) <= _LEAST_ECHO * echo[0]:
+        return []
+    first = int(np.argmax(rise >= 0.8 * rise.max()))
+    period, cycles = float(first + echo[first : first + first // 2 + 1].argmax()), 2
+    while (lag := round(cycles * period)) + 2 < len(echo):  # later echoes give the fraction
+        period, cycles = (lag - 1 + int(echo[lag - 1 : lag + 2].argmax())) / cycles, 2 * cycles
+    return [period]

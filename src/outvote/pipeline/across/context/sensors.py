@@ -1,0 +1,79 @@
+"""Faults of instruments: a value that sticks, and a meter that runs backwards."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from outvote.pipeline.across.context.events import Course, Event, runs
+from outvote.pipeline.across.context.memory import Standards
+
+_HABIT = 3  # runs as long, or falls to the start, that make it a habit
+_LONGER = 4  # times a habitual run is stuck
+_LEAST_RUN = 5
+
+
+def stuck(course: Course, rules: Standards, rivals: int) -> list[Event]:
+    """Runs of one value that neither the entity's other repeats nor its other runs explain."""
+    panel, repeats = course.panel, course.panel.changes(course.values) == 0
+    starts, stops = runs(repeats)
+    if not len(starts):
+        return []
+    owners, lengths = panel.owners[starts], stops - starts
+    others = panel.counts[owners] - lengths - 1
+    chance = (panel.sum(repeats)[owners] - lengths + 1) / (others + 2)
+    limit = np.log(panel.counts[owners] * rivals / rules.false_share) / -np.log(chance)
+    order = np.lexsort((-lengths, owners))
+    nth = owners.searchsorted(owners) + _HABIT - 1
+    habit = np.where(nth < owners.searchsorted(owners, "right"), lengths[order.take(nth, mode="clip")], 0)
+    longest = np.zeros(len(panel.counts), int)
+    np.maximum.at(longest, owners, lengths)
+    many = max(rules.habit, int(rules.habit_entities * len(longest)))
+    if len(longest) >= 2 * many:  # what many entities do is a habit too
+        habit = np.maximum(habit, np.sort(longest)[-many])
+    ratios = lengths / np.maximum(np.maximum(limit, _LONGER * habit), _LEAST_RUN - 1.5)
+    found = []
+    for index in np.flatnonzero((ratios > 1) & (others >= rules.least_series / 2)):
+        first, stop = int(starts[index]), int(stops[index])
+        value = course.number.spell(course.values[first], exact=True)
+        during = course.during(first - 1, stop - 1)
+        told = f"is stuck at {value} for {stop - first + 1:,} rows {during}"
+        found.append(course.event("stuck", np.arange(first, stop), ratios[index], told))
+    return found
+
+
+def growth(course: Course) -> tuple[Course, list[Event]]:
+    """A meter's growth in each usual step, without the rows at which it runs backwards."""
+    panel, values, found = course.panel, course.values, []
+    changes = panel.changes(values)
+    rates = changes / np.where(panel.waits > 0, panel.waits / panel.each(panel.steps), np.nan)
+    is_reset = (changes < 0) & (values < -changes / 4)
+    is_habit = is_reset & panel.each(panel.sum(is_reset) >= _HABIT)
+    rates[changes < 0] = np.nan
+    for first, stop in zip(*runs((changes < 0) & ~is_habit), strict=True):
+        own = panel.span(first)
+        places, expected = np.arange(first, stop), None
+        before, last = values[first - 1], values[stop - 1]
+        for culprit in (first, first - 1) if stop == first + 1 else ():  # one misread value?
+            if own.start < culprit < own.stop - 1 and values[culprit + 1] >= values[culprit - 1]:
+                places, rates[culprit : culprit + 2] = np.array([culprit]), np.nan
+                expected = np.array([values[culprit - 1] + values[culprit + 1]]) / 2
+                break
+        old, new = (course.number.spell(value, exact=True) for value in (before, last))
+        told = f"runs backwards, from {old} to {new}, {course.during(first, stop - 1)}"
+        shown = course.around(first, stop - 1)
+        trace = course.trace(shown, *_ahead(values, shown, first - 1, places), places)
+        event = course.event("backwards", places, 2.0, told, trace=trace)
+        found.append(replace(event, values=values[places], expected=expected))
+    known = ~np.isnan(rates)
+    return replace(course, panel=panel[known], values=rates[known], is_growth=True), found
+
+
+def _ahead(
+    values: np.ndarray, shown: slice, last: int, odd: np.ndarray
+) -> list[np.ndarray]:
+    """A band from no growth to twice the usual, for the odd rows, and around the rest."""
+    own = values[shown].copy()
+    usual = np.median(np.abs(np.diff(own)))
+    inside = odd - shown.start
+    own[inside] = values[max(min(last, odd[0] - 1), shown.start)] + usual
+    return [own - usual, own + usual]

@@ -1,0 +1,109 @@
+"""The rows that have been seen, to be read again a column at a time."""
+
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from outvote.table.column import Feature
+from outvote.table.kinds.time import Date
+from outvote.table.table import Table
+from outvote.table.text import as_levels, as_text
+
+_OFFSET = r":\d\d(?:\.\d+)?\s*(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?\s*$"
+NO_ENTITY = np.uint64(0)
+
+
+class Spool:
+    """A whole table stays where it is. The parts of a large one wait in a private folder."""
+
+    def __init__(self, names: list[str], total: int) -> None:
+        self.total, self._names = total, names
+        self._whole: Table | None = None
+        self._paths: list[Path] = []
+
+    def add(self, part: Table) -> None:
+        self._spelling, frame = part.spelling, part.frame(self._names)
+        if len(part) == self.total:
+            self._whole = Table(frame, part.spelling)
+            return
+        if not self._paths:
+            self._folder = tempfile.TemporaryDirectory(prefix="outvote-")
+            self.close = weakref.finalize(self, self._folder.cleanup)  # type: ignore[method-assign,assignment]
+        self._paths.append(Path(self._folder.name, f"{len(self._paths)}.parquet"))
+        frame.write_parquet(self._paths[-1], compression="lz4", statistics=False)
+
+    def close(self) -> None:
+        self._whole = None
+
+    def values(self, feature: Feature) -> np.ndarray:
+        """NaN for a blank or a word."""
+        values = np.concatenate([part.values(feature) for part in self._parts([feature.column])])
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def offsets(self, feature: Feature) -> np.ndarray:
+        """The seconds by which each time's own clock is ahead of UTC, where it says."""
+        if not isinstance(feature, Date):
+            return np.zeros(self.total, np.int32)
+        return np.concatenate([_offsets(p.frame()[:, 0]) for p in self._parts([feature.column])])
+
+    def keys(self, names: Sequence[str]) -> np.ndarray:
+        """For each row, a hash of the entity that these columns name."""
+        if not names:
+            return np.ones(self.total, np.uint64)
+        found = []
+        for part in self._parts(names):
+            cells = part.frame().hash_rows()
+            firsts = cells.arg_unique()
+            keys = keys_of(_labels(part.frame()[firsts]))
+            found.append(cells.replace_strict(cells.gather(firsts), keys).to_numpy())
+        return np.concatenate(found)
+
+    def labels(self, names: Sequence[str], rows: np.ndarray) -> list[str]:
+        """What these rows call their entities."""
+        if not (names and len(rows)):
+            return [""] * len(rows)
+        return _labels(self.take(rows, names).frame()).to_list()
+
+    def take(self, rows: np.ndarray, names: Sequence[str] | None = None) -> Table:
+        order, start, found = np.argsort(rows), 0, []
+        for part in self._parts(names):
+            first, stop = rows.searchsorted([start, start + len(part)], sorter=order)
+            found.append(part.frame()[rows[order[first:stop]] - start])
+            start += len(part)
+        return Table(pl.concat(found, how="vertical_relaxed")[np.argsort(order)], self._spelling)
+
+    def _parts(self, names: Sequence[str] | None) -> Iterator[Table]:
+        if self._whole is not None:
+            frame = self._whole.frame()
+            yield Table(frame[list(names)] if names else frame, self._spelling)
+        for path in self._paths:
+            columns = list(names) if names else None
+            yield Table(pl.read_parquet(path.read_bytes(), columns=columns), self._spelling)
+
+
+def keys_of(labels: pl.Series) -> np.ndarray:
+    """Equal for the spellings of one label. Never saved, since polars may change its hash."""
+    levels = as_levels(labels)
+    return np.where(levels.is_null(), NO_ENTITY, levels.hash().to_numpy() | np.uint64(1))
+
+
+def _labels(cells: pl.DataFrame) -> pl.Series:
+    texts = pl.DataFrame([as_text(column) for column in cells])
+    return texts.select(pl.concat_str(pl.all(), separator=" / ")).to_series()
+
+
+def _offsets(column: pl.Series) -> np.ndarray:
+    if getattr(column.dtype, "time_zone", None):
+        ahead = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
+    elif column.dtype == pl.String and column.str.contains(_OFFSET).any():
+        sign, hours, minutes = column.str.extract_groups(_OFFSET).struct.unnest()
+        ahead = 3600 * hours.cast(pl.Int32) + 60 * minutes.cast(pl.Int32).fill_null(0)
+        ahead *= 1 - 2 * (sign == "-").cast(pl.Int32)
+    else:
+        return np.zeros(len(column), np.int32)
+    return ahead.fill_null(0).cast(pl.Int32).to_numpy()
