@@ -17,6 +17,7 @@ from outvote.cli.options import (
     DateOrder,
     Decimal,
     Encoding,
+    Entity,
     Id,
     Ignore,
     Input,
@@ -28,6 +29,7 @@ from outvote.cli.options import (
     Report,
     Scheduler,
     Seed,
+    Sequence,
     Sheet,
     Table,
     Top,
@@ -85,6 +87,8 @@ def scan(
     category: Annotated[list[str] | None, column_option("--category", "Holds categories.")] = None,
     time: Annotated[list[str] | None, column_option("--time", "Holds dates or times.")] = None,
     label: Label = None,
+    entity: Entity = "auto",
+    sequence: Sequence = "auto",
     embedding: Annotated[
         str, Option(metavar="NAME", help="pixels, a Hugging Face model, or precomputed.")
     ] = "auto",
@@ -110,6 +114,8 @@ def scan(
             source,
             ids=ids or [],
             label=label,
+            entity=entity,
+            sequence=sequence,
             output=output,
             cells=cells,
             report=report,
@@ -140,6 +146,8 @@ def score(
     report: Report = None,
     ids: Id = None,
     label: Label = None,
+    entity: Entity = "auto",
+    sequence: Sequence = "auto",
     decimal: Decimal = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
@@ -157,6 +165,7 @@ def score(
     """Score INPUT by what a saved model learnt, and print its oddest rows with reasons."""
     limit_threads(jobs)
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
+    options |= {"entity": entity, "sequence": sequence}
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
     options |= {"output": output, "cells": cells, "report": report}
     with outvote.on_cluster(scheduler):

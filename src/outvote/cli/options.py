@@ -73,6 +73,10 @@ Label = Annotated[
 ]
 Id = Annotated[list[str] | None, column_option("--id", "Names the rows, and is not scored.")]
 Ignore = Annotated[list[str] | None, column_option("--ignore", "Is carried along, and not scored.")]
+Entity = Annotated[str, column_option("--entity", "Whose each row is: a column, auto or none.")]
+Sequence = Annotated[
+    str, column_option("--sequence", "What orders the rows: a column, auto or none.")
+]
 Top = Annotated[int, Option(min=0, max=200, help="How many of the oddest rows to print.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]

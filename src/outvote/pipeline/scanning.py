@@ -65,6 +65,8 @@ def scan(
         checked before any work is done, and a stopped run with an `output` resumes.
     **parameters
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
+        `entity` and `sequence` say whose each row is and what orders the rows: a column, "auto"
+        or None.
     """
     reading = {name: parameters.pop(name) for name in ReadOptions._fields if name in parameters}
     options = _survey_options(parameters)

@@ -11,8 +11,10 @@ from outvote.report.gallery import gallery
 from outvote.report.overview import agreement, row_map, score_chart
 from outvote.report.page import render_page
 from outvote.report.sparks import Sparks
+from outvote.report.traces import trace_chart
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS, _MOST_LISTED = 25, 200, 16, 200
+_MOST_TRACES = 12
 
 
 def render(scan: Scan) -> str:
@@ -33,6 +35,7 @@ def render(scan: Scan) -> str:
         backgrounds=sparks.backgrounds.values() if sparks else [],
         cards=cards,
         blamed=blamed.most_common(8) if sparks else [],
+        traces=[(f.text, trace_chart(f.trace)) for f in scan.findings if f.trace][:_MOST_TRACES],
         scores=score_chart(scan),
         map=row_map(scan, shown),
         agreement=agreement(scan, max(shown, len(cards))),

@@ -16,7 +16,7 @@ _NOT_READINGS = ("filler", "unit")
 
 
 class Charges:
-    """For each column, the rows that the model finds odd only for where that column's value lies."""
+    """What the model holds against the rows that it scores highly, column by column."""
 
     def __init__(
         self, detector: Detector, spool: Spool, scores: np.ndarray, layout: Layout, is_later: bool
@@ -49,8 +49,16 @@ class Charges:
         layout, blamed = self._layout, reason.columns[0]
         frame = {layout.sequence, *layout.entity, *layout.calendar}
         if self._is_later and blamed in frame:  # a later date, a new month, a new entity
-            return reason.kind in (*_OF_LEVEL, "rare", "relation") and set(reason.columns) <= frame | self._numbers
+            return (
+                reason.kind in (*_OF_LEVEL, "rare", "relation")
+                and set(reason.columns) <= frame | self._numbers
+            )
         if reason.kind == WHOLE_ROW:
-            return bool(self._numbers & set(reason.columns)) and set(reason.columns) <= frame | self._numbers
-        is_alone = reason.kind in _OF_LEVEL or (reason.kind == "relation" and set(reason.columns[1:]) <= frame)
+            return (
+                bool(self._numbers & set(reason.columns))
+                and set(reason.columns) <= frame | self._numbers
+            )
+        is_alone = reason.kind in _OF_LEVEL or (
+            reason.kind == "relation" and set(reason.columns[1:]) <= frame
+        )
         return blamed in self._numbers and is_alone

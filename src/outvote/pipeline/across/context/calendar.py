@@ -28,8 +28,8 @@ def repeats_date(values: np.ndarray, clock: np.ndarray) -> np.ndarray:
     if (clock % DAY > 0).any():
         agreed.append((values == clock // 60 % 60) & (clock % HOUR > 0).any())
         # The hour may be another zone's, with or without summer time.
-        ahead = np.nan_to_num((values - clock // HOUR) % 24).astype(int)
-        usual = np.bincount(ahead).argmax()
+        ahead = (values - clock // HOUR) % 24
+        usual = np.bincount(ahead[~np.isnan(ahead)].astype(int), minlength=1).argmax()
         agreed.append(((ahead - usual + 1) % 24 <= 2) & (values >= 0) & (values <= 24))
     return max(agreed, key=np.count_nonzero)
 

@@ -1,7 +1,8 @@
 """One thing that happened to one entity, and the means of describing it."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from outvote.pipeline.findings import Trace
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
 
+SPIKE, DIP, SHIFT, VARIABILITY = "spike", "dip", "shift", "variability"
+STUCK, BACKWARDS, UNLIKE, GAP, BURST = "stuck", "backwards", "unlike", "gap", "burst"
 _POINTS = 300
+_BINS = 30  # in which rows are counted, on each side of a gap or a burst
 _AROUND = 60  # rows on each side of a short event
 _NO_ROWS = np.empty(0, int)
 
@@ -52,12 +56,24 @@ class Course:
     sequence: Number | None
     is_growth: bool = False  # the values are what a meter gains in a step
 
-    def event(self, kind: str, places: np.ndarray, ratio: float, told: str, **more: Any) -> Event:
+    def __getitem__(self, places: np.ndarray) -> Self:
+        return replace(self, panel=self.panel[places], values=self.values[places])
+
+    def event(
+        self,
+        kind: str,
+        places: np.ndarray,
+        ratio: float,
+        told: str,
+        trace: Trace | None = None,
+        values: np.ndarray | None = None,
+        expected: np.ndarray | None = None,
+    ) -> Event:
         """Of these rows, which are flagged. Their entity and times are the event's."""
-        panel, first, last = self.panel, places[0], places[-1]
-        times = float(panel.times[first]), float(panel.times[last])
-        who, rows = int(panel.entities[first]), panel.rows[places]
-        return Event(kind, self.number.column, who, *times, float(ratio), told, rows, **more)
+        start, end = self.panel.times[places[[0, -1]]].tolist()
+        who, rows = int(self.panel.entities[places[0]]), self.panel.rows[places]
+        column, ratio = self.number.column, float(ratio)
+        return Event(kind, column, who, start, end, ratio, told, rows, values, expected, trace)
 
     def on(self, place: int) -> str:
         return moment(self.sequence, self.panel.clock[place])
@@ -70,12 +86,12 @@ class Course:
         own, reach = self.panel.span(first), max(_AROUND, last - first)
         return slice(max(first - reach, own.start), min(last + reach + 1, own.stop))
 
-    def trace(self, shown: slice, low: Any, high: Any, places: np.ndarray) -> Trace | None:
-        """`low` and `high` are of the `shown` rows."""
+    def trace(self, shown: slice, band: Iterable[np.ndarray], places: np.ndarray) -> Trace | None:
+        """The two edges of the `band` are of the `shown` rows."""
         if self.sequence is None:
             return None
         marks = np.isin(np.arange(shown.start, shown.stop), places)
-        lines = np.broadcast_arrays(self.panel.clock[shown], self.values[shown], low, high, marks)
+        lines = self.panel.clock[shown], self.values[shown], *band, marks
         label = "growth of " * self.is_growth + self.number.column
         return make_trace(self.sequence, *lines, label=label)
 
@@ -92,6 +108,20 @@ def make_trace(sequence: Number, *lines: np.ndarray, label: str) -> Trace:
     if isinstance(sequence, Date):
         times = (1000 * times).round().astype(np.int64).astype("datetime64[ms]")
     return Trace(times, values[kept], low[kept], high[kept], marks[kept], label)
+
+
+def count_trace(
+    sequence: Number, times: np.ndarray, start: float, end: float, step: float, offset: float
+) -> Trace:
+    """The number of rows in equal stretches, each of whole steps, around the event's."""
+    width = step * max(round((end - start) / step / (_BINS // 3)), 1)
+    edges = start + width * np.arange(-_BINS, _BINS + _BINS // 2)
+    edges = edges[(edges > times.min() - width) & (edges < max(times.max(), end) + width)]
+    counts, middles = np.histogram(times, edges)[0].astype(float), edges[:-1] + width / 2
+    marks = (middles > start) & (middles < max(end, start + width))
+    usual = np.quantile(counts if marks.all() else counts[~marks], [0.05, 0.95])
+    low, high = (np.full(len(counts), each) for each in usual)
+    return make_trace(sequence, middles + offset, counts, low, high, marks, label="rows")
 
 
 def moment(sequence: Number | None, time: float) -> str:

@@ -15,7 +15,7 @@ _MIXED_ZONES = 0.01  # a clock that changes between this share of the rows is no
 
 
 class History:
-    """A row of the past has a negative number, so that it indexes what follows the file's values."""
+    """A row of the past has a negative number, which indexes what follows the file's values."""
 
     def __init__(self, spool: Spool, schema: Schema, layout: Layout, past: Past | None) -> None:
         self._spool, self._layout, self._past = spool, layout, past
@@ -41,7 +41,11 @@ class History:
         if (np.diff(panel.offsets) != 0).sum() > len(panel.counts) + _MIXED_ZONES * len(panel) + 4:
             panel.offsets[:] = np.median(panel.offsets)
         is_tied = len(panel) and (np.diff(panel.times) == 0).any()
-        self.panel = panel.untied(*(self.values(name)[numbers] for name in self.numbers)) if is_tied else panel
+        self.panel = (
+            panel.untied(*(self.values(name)[numbers] for name in self.numbers))
+            if is_tied
+            else panel
+        )
 
     def values(self, column: str) -> np.ndarray:
         """By the rows' numbers."""
@@ -53,7 +57,9 @@ class History:
         rows = self.panel.rows[self.panel.starts[codes + 1] - 1]
         fresh = iter(self._spool.labels(self._layout.entity, rows[rows >= 0]))
         past = self._past
-        return [past.labels[past.entities[row]] if past and row < 0 else next(fresh) for row in rows]
+        return [
+            past.labels[past.entities[row]] if past and row < 0 else next(fresh) for row in rows
+        ]
 
     def remembered(self, rules: Standards) -> Past:
         """As many of each entity's last rows as fit, and of too many entities the latest."""
@@ -65,7 +71,9 @@ class History:
             depth = max(depth * 9 // 10, _LEAST_KEPT)
         counts = np.minimum(counts, depth)
         entities = np.repeat(np.arange(len(codes), dtype=np.int32), counts)
-        kept = panel[np.arange(counts.sum()) + (panel.starts[codes + 1] - counts.cumsum())[entities]]
+        kept = panel[
+            np.arange(counts.sum()) + (panel.starts[codes + 1] - counts.cumsum())[entities]
+        ]
         values = {name: self.values(name)[kept.rows] for name in self.numbers}
         labels = self.labels(codes)
         return Past(self._layout, rules, labels, entities, kept.times, kept.offsets, values)

@@ -17,24 +17,23 @@ def judge(course: Course, how: str, rules: Standards, rivals: int, shares: float
     """The table holds `rivals` series, and `shares` times as many values as are here."""
     if how == LEVEL:
         return judge_levels(course, np.ones(len(course.panel), bool), rules, shares)
-    faults = stuck(course, rules, rivals)
+    faults, falls = stuck(course, rules, rivals), list[Event]()
     if how == METER:
-        rates, falls = growth(course)
-        own = _in_time(rates, faults, rules, rivals, shares)
-        # The growth is odd, which no one reading need be.
-        grown = [replace(e, values=None, expected=None, is_growth=True) for e in own.events]
-        return own._replace(events=[*falls, *faults, *grown])
-    own = _in_time(course, faults, rules, rivals, shares)
+        course, falls = growth(course)
+    if faults:  # a stuck value is no reading, and would spoil what is learnt from the others
+        course = course[~np.isin(course.panel.rows, np.concatenate([each.rows for each in faults]))]
+    own = _in_time(course, rules, rivals, shares)
+    events = own.events
+    if how == METER:  # the growth is odd, which no one reading need be
+        events = [replace(each, values=None, expected=None, is_growth=True) for each in events]
     if how == QUIET:
-        lasting = [each for each in own.events if len(each.rows) >= _LEAST_LASTING]
-        own = Verdicts.none(course.panel)._replace(events=lasting)
-    return own._replace(events=[*faults, *own.events])
+        own = Verdicts.none(course.panel)
+        events = [each for each in events if len(each.rows) >= _LEAST_LASTING]
+    return own._replace(events=[*falls, *faults, *events])
 
 
-def _in_time(
-    course: Course, faults: list[Event], rules: Standards, rivals: int, shares: float
-) -> Verdicts:
-    """An entity with too few rows for a series is judged by its level. Draws the `faults`."""
+def _in_time(course: Course, rules: Standards, rivals: int, shares: float) -> Verdicts:
+    """An entity with too few rows for a series is judged by its level."""
     panel, own = course.panel, Verdicts.none(course.panel)
     if not len(panel):
         return own
@@ -42,12 +41,7 @@ def _in_time(
     if not is_long.all():
         own = judge_levels(course, ~is_long, rules, shares)
     if is_long.any():
-        course = replace(course, panel=panel[is_long], values=course.values[is_long])
-        series, order = Series(course, rules, rivals), np.argsort(course.panel.rows if faults else [])
-        for event in faults:
-            at = course.panel.rows.searchsorted(event.rows, sorter=order).clip(max=len(order) - 1)
-            if len(places := order[at][course.panel.rows[order[at]] == event.rows]):
-                event.trace = series.account_for(places)
+        series = Series(course if is_long.all() else course[is_long], rules, rivals)
         own.events.extend(series.events())
         own.ratios[is_long], own.is_ordinary[is_long] = series.oddness, True
     return own

@@ -11,7 +11,7 @@ from outvote.default.checks.groups import Levels, spread_of, spreads_by_group
 from outvote.default.checks.keys import Key
 from outvote.default.checks.noise import Noise
 from outvote.default.checks.surprise import ORDINARY, limit_of
-from outvote.pipeline.across.context.events import Course, Event, Verdicts
+from outvote.pipeline.across.context.events import UNLIKE, Course, Event, Verdicts
 from outvote.pipeline.across.context.memory import Standards
 from outvote.pipeline.across.context.panel import Panel
 
@@ -34,9 +34,7 @@ class _Fit(NamedTuple):
     errors: np.ndarray  # in spreads; NaN for an entity's only row
 
 
-def judge_levels(
-    course: Course, judged: np.ndarray, rules: Standards, rivals: float
-) -> Verdicts:
+def judge_levels(course: Course, judged: np.ndarray, rules: Standards, rivals: float) -> Verdicts:
     """An event holds one entity's odd rows. All rows are learnt from, but only some `judged`."""
     panel, values, counts = course.panel, course.values, course.panel.each(course.panel.counts)
     if (counts > 1).sum() < _LEAST_ROWS:
@@ -61,7 +59,7 @@ def judge_levels(
         shown = course.around(places[0], places[-1])
         band = (best.form.invert(best.expected[shown] + z * best.spreads[shown]) for z in edges)
         event = _event(course, places, ratios[places])
-        found.append(replace(event, trace=course.trace(shown, *band, places)))
+        found.append(replace(event, trace=course.trace(shown, band, places)))
     return Verdicts(panel.rows, ratios, is_ordinary, found)
 
 
@@ -71,7 +69,10 @@ def _fit(panel: Panel, form: Form, values: np.ndarray) -> _Fit:
 
     def offsets(codes: np.ndarray, count: int, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         levels = Levels.fit(Key(0, count), codes, rest)
-        return np.nan_to_num(levels.offsets(codes, rest)), levels.doubt[codes]
+        own = np.nan_to_num(replace(levels, trust=np.ones(count + 1)).offsets(codes, rest))
+        # Efron and Morris's limit: a level far from all others is not drawn further than its doubt.
+        reach = levels.doubt[codes] ** 0.5
+        return own - np.clip(own * (1 - levels.trust[codes]), -reach, reach), levels.doubt[codes]
 
     own, doubt = offsets(panel.owners, size, shaped - centre)
     expected = centre + own
@@ -97,12 +98,14 @@ def _surprise(errors: np.ndarray, rules: Standards) -> np.ndarray:
 
 
 def _for_entity(panel: Panel, surprise: np.ndarray) -> np.ndarray:
-    """Less what is the entity's habit, such as refunds: what it has in many stretches of its rows."""
+    """Less what the entity has in many stretches of its rows, as some have refunds."""
     is_long = panel.counts >= _STRETCHES
     if not is_long.any():
         return surprise
     counts, own = panel.counts[is_long], surprise[panel.each(is_long)]
-    firsts = (counts.cumsum() - counts)[:, None] + np.arange(_STRETCHES) * counts[:, None] // _STRETCHES
+    firsts = (counts.cumsum() - counts)[:, None] + np.arange(_STRETCHES) * counts[
+        :, None
+    ] // _STRETCHES
     peaks = np.sort(np.maximum.reduceat(own, firsts.ravel()).reshape(firsts.shape))
     habit = np.zeros(len(is_long))
     habit[is_long] = peaks[:, -_STRETCHES // 4] - np.log(counts / 2)
@@ -114,7 +117,9 @@ def _in_company(panel: Panel, surprise: np.ndarray, reach: int) -> np.ndarray:
     best, mild = np.zeros(len(panel)), np.flatnonzero(surprise > np.log(2 * reach))
     for by in (*range(-reach, 0), *range(1, reach + 1)):
         other = (mild + by).clip(0, len(panel) - 1)
-        is_apart = (panel.times[other] != panel.times[mild]) & (panel.owners[other] == panel.owners[mild])
+        is_apart = (panel.times[other] != panel.times[mild]) & (
+            panel.owners[other] == panel.owners[mild]
+        )
         best[mild] = np.maximum(best[mild], surprise[other] * is_apart)
     both, is_mild = np.minimum(surprise, best), surprise > ORDINARY
     chances = ((both > ORDINARY).sum() + 1) / (is_mild.sum() * is_mild.mean() + 1 / (2 * reach))
@@ -122,7 +127,8 @@ def _in_company(panel: Panel, surprise: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _event(course: Course, places: np.ndarray, ratios: np.ndarray) -> Event:
-    worst, spell, values = int(ratios.argmax()), course.number.spell, course.values[places]
+    spell, values = course.number.spell, course.values[places]
+    worst = int(np.abs(values - np.median(course.values[course.panel.span(places[0])])).argmax())
     value, own = spell(values[worst], exact=True), course.panel.span(places[0])
     others = np.delete(course.values[own], places - own.start)
     others = others if len(others) else np.delete(course.values[own], places[worst] - own.start)
@@ -134,4 +140,4 @@ def _event(course: Course, places: np.ndarray, ratios: np.ndarray) -> Event:
     known = f"the median of its {len(others):,} other rows" if others[1:].size else "its other row"
     told += f", where {known} is {spell(usual)}"
     expected = np.full(len(places), usual)
-    return course.event("unlike", places, ratios[worst], told, values=values, expected=expected)
+    return course.event(UNLIKE, places, ratios.max(), told, None, values, expected)

@@ -9,7 +9,7 @@ from outvote.pipeline.across.context.panel import Panel, quantiles
 
 _LEAST_BLOCK = 4
 _LEAST_WINDOWS = 6  # a member needs so many of its windows to know what is usual
-_NORMAL_NINTH = 1.645  # deviations within which nine tenths of normal noise lie
+_NORMAL_EDGE = 1.645  # deviations: about where the tail of normal peaks begins
 _NORMAL_HABIT = 6  # tail scales that normal noise reaches again and again
 _OCCASIONS = 64  # stretches of time, in each of which all entities' peaks count as one
 
@@ -23,27 +23,29 @@ class Limits(NamedTuple):
 
 
 def find_limits(
-    panel: Panel, heights: np.ndarray, width: int, least: np.ndarray, rules: Standards, rivals: int
+    panel: Panel, heights: np.ndarray, width: int, deviation: np.ndarray, rules: Standards, rivals: int
 ) -> Limits:
     """An exponential tail through the peaks of blocks, which hardly depend on each other.
 
-    `least` is the smallest deviation that means anything, and `rivals` the number of series that
-    share the table's false alarms.
+    `deviation` is that of each entity's heights. `rivals` series share the table's false alarms.
     """
     sizes = np.maximum(panel.counts // rules.blocks, max(_LEAST_BLOCK, width // 2))
     blocks = np.maximum(panel.counts // sizes, 1)
     starts, owners = np.r_[0, blocks.cumsum()], np.repeat(np.arange(len(blocks)), blocks)
     firsts = panel.starts[owners] + (np.arange(starts[-1]) - starts[owners]) * sizes[owners]
-    deviation = np.maximum(panel.quantile(np.abs(heights), 0.9) / _NORMAL_NINTH, least)
     # The scale of normal peaks, and more as far as few windows may understate it.
     gentle = deviation / 2 * (1 + np.sqrt(width / panel.counts))
     odds = np.log(np.maximum(blocks, rules.blocks / 4) * (1 - rules.shoulder) / rules.false_share)
-    is_long, shares, sides = panel.counts >= _LEAST_WINDOWS * width, np.array([0.5, rules.shoulder]), []
+    is_long, shares, sides = (
+        panel.counts >= _LEAST_WINDOWS * width,
+        np.array([0.5, rules.shoulder]),
+        [],
+    )
     for sign, extreme in ((-1, np.minimum), (1, np.maximum)):
         peaks = sign * extreme.reduceat(heights, firsts)
         middle, shoulder = quantiles(peaks, starts, shares, 2 * rules.blocks)
         scale = np.maximum((shoulder - middle) / np.log(0.5 / (1 - rules.shoulder)), gentle)
-        edge = np.maximum(shoulder, _NORMAL_NINTH * deviation) + gentle * np.log(rivals) / 2
+        edge = np.maximum(shoulder, _NORMAL_EDGE * deviation) + gentle * np.log(rivals) / 2
         habit = _habit(panel, peaks, starts, owners, rules)
         # The less like normal noise the peaks are, the heavier is the tail beyond them.
         likeness = np.minimum(gentle / scale, _NORMAL_HABIT * gentle / habit.clip(gentle))

@@ -3,14 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
+from outvote.pipeline.across.context.events import SHIFT, SPIKE, VARIABILITY
 from outvote.pipeline.across.context.limits import Limits, find_limits
 from outvote.pipeline.across.context.memory import Standards
 from outvote.pipeline.across.context.panel import Panel
 
-SPIKE, DEPARTURE, SHIFT, VARIABILITY = "spike", "departure", "shift", "variability"
+DEPARTURE = "departure"  # from the level; the other members are named for what they find
 _PRECEDENTS = 128  # rows that a record must have behind it
 _RISE = 16  # rows in which a peak may build up without being its own precedent
+_LEAST_UNREST = 0.9  # the deviation that normal noise gives to a change in unrest over one row
+_OWN_PULL = 1.15  # an ordinary row draws the median of a few towards itself, and a spike cannot
 _SURE = 1e4  # times the limit: no vote counts for more
 
 
@@ -30,7 +34,9 @@ class Votes(NamedTuple):
     band: np.ndarray  # (below, above): how far from the level one row may lie
 
 
-def vote(panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, rivals: int) -> Votes:
+def vote(
+    panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, rivals: int
+) -> Votes:
     """`values` are free of trend and season. Differences below an entity's `step` mean nothing."""
     level, nearby = (panel.running_median(values, width) for width in (rules.level, rules.spike))
     moves = np.abs(np.nan_to_num(panel.changes(values)))
@@ -38,7 +44,12 @@ def vote(panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, r
     unrest, members = np.log(moves + usual / 2), []
 
     def add(kind: str, width: int, heights: np.ndarray, least: np.ndarray) -> np.ndarray:
-        limits = find_limits(panel, heights, width, least, rules, rivals)
+        # Logarithms have no long tails, so their core tells all, and a long event cannot move it.
+        share = 0.5 if kind == VARIABILITY else 0.9
+        deviation = np.maximum(panel.quantile(np.abs(heights), share) / ndtri(0.5 + share / 2), least)
+        if kind == SPIKE:
+            deviation *= _OWN_PULL
+        limits = find_limits(panel, heights, width, deviation, rules, rivals)
         if kind == SPIKE:  # a lull between spikes is no dip
             limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))
         sides = np.repeat(limits.usual, panel.counts, axis=1)
@@ -57,7 +68,7 @@ def vote(panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, r
         add(SHIFT, width, _across(panel, panel.running_median(values, width), width), step)
     for width in rules.spreads:
         heights = _across(panel, panel.running_mean(unrest, width), width)
-        add(VARIABILITY, width, heights, np.full(len(step), 0.7 * width**-0.5))
+        add(VARIABILITY, width, heights, np.full(len(step), _LEAST_UNREST / width**0.5))
     # Members of one kind see much the same, so each kind has one vote.
     kinds = [
         np.max([each.ratios for each in members if each.kind == kind], axis=0)

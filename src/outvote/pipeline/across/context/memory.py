@@ -45,6 +45,7 @@ class Standards(Record):
     habit_entities: float = 0.1  # or if this share of the entities has one
     habit_margin: float = 1.5  # times a habit's height is news
     record_margin: float = 1.15  # and so is this times the highest earlier peak
+    longer: float = 4.0  # times a habitual gap, or run of one value, is news
     heaviness: float = 0.35  # the Pareto shape of a spiky series' tail beyond its own length
     agreement: float = 8.0  # members' votes add up as a norm of this order
     ledger_draws: int = 2000  # a ledger's tail is learnt from so many quantiles, errors aside

@@ -14,6 +14,8 @@ _MOST_PHASES = 336
 _LEAST_GAIN = 0.03  # of the error on rows that are left out: less is chance
 _LONGEST_LEVEL = 1025  # rows; a running median costs as many steps for each
 _TREND_LAG = 6  # a slope is taken over this part of the rows, so that one shift cannot tilt it
+_SPLIT = 6  # median errors, by which two ordinary rows hardly differ
+_PAUSE = 16  # steps in which a level may wander as far as it moves from row to row
 _SEARCHED = 2**15  # rows in which an unknown period is sought
 _LEAST_ECHO = 0.3  # the correlation with the last cycle that makes a period worth trying
 
@@ -38,7 +40,22 @@ def adjust(panel: Panel, values: np.ndarray, is_dated: bool) -> Adjusted:
         is_better = _error(panel, values / own) < _error(panel, values - terms)
         chosen = panel.each(is_positive & is_better)
         terms, factors = np.where(chosen, 0, terms), np.where(chosen, own, 1)
-    return Adjusted((values - terms) / factors, factors, terms)
+    drifts = _drifts(panel, adjusted := (values - terms) / factors)
+    return Adjusted(adjusted - drifts, factors, terms + factors * drifts)
+
+
+def _drifts(panel: Panel, values: np.ndarray) -> np.ndarray:
+    """A file that comes after a pause begins at its own level, as far as a series may wander."""
+    drifts, is_new = np.zeros(len(panel)), panel.rows >= 0
+    seams = np.flatnonzero(is_new[1:] & ~is_new[:-1]) + 1
+    missed = panel.waits[seams] / panel.steps[panel.owners[seams]]
+    for seam, steps in zip(seams[missed > _PAUSE], missed[missed > _PAUSE], strict=True):
+        own = panel.span(seam)
+        before, after = values[own.start : seam][-2 * _PAUSE :], values[seam : own.stop]
+        reach = np.median(np.abs(np.diff(before, prepend=before[0]))) * (steps / _PAUSE) ** 0.5
+        step = np.median(after[: 2 * _PAUSE]) - np.median(before)
+        drifts[seam : own.stop] += np.clip(step, -reach, reach)
+    return drifts
 
 
 def _error(panel: Panel, values: np.ndarray) -> np.ndarray:
@@ -67,7 +84,7 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
         level = panel.running_median(values - total, max(width for _, width, _ in found))
         for phases, _, own in found:
             rest = values - level - total + own
-            better = np.nan_to_num(np.clip(rest, *panel.middles(rest, phases)))
+            better = _by_phase(panel, rest, phases)[0]
             total = total - own + better * panel.each(panel.sum(own != 0) > 0)
     return total
 
@@ -102,12 +119,20 @@ def _phases(times: np.ndarray, period: float, count: int, is_centred: bool = Tru
 
 def _season(panel: Panel, values: np.ndarray, phases: np.ndarray, width: int) -> np.ndarray:
     rest = values - panel.running_median(values, width)
-    lower, upper = np.nan_to_num(panel.middles(rest, phases))
-    before, after = np.abs(rest), np.abs(rest - (lower + upper) / 2)
+    season, after = _by_phase(panel, rest, phases)
+    before = np.abs(rest)
     cap = panel.each(3 * panel.quantile(np.maximum(before, after), 0.95))
-    helps = panel.sum(np.minimum(after, cap)) < (1 - _LEAST_GAIN) * panel.sum(before.clip(max=cap))
-    # Between two middles that disagree, the row's own value decides.
-    return np.clip(rest, lower, upper) * panel.each(helps)
+    helps = panel.sum(after.clip(max=cap)) < (1 - _LEAST_GAIN) * panel.sum(before.clip(max=cap))
+    return season * panel.each(helps)
+
+
+def _by_phase(panel: Panel, values: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The median of the other rows in each one's phase, and its error."""
+    lower, upper = np.nan_to_num(panel.middles(values, phases))
+    errors = np.abs(values - (median := (lower + upper) / 2))
+    # If its two middle values disagree, one is an outlier, and the row itself says which.
+    is_split = upper - lower > _SPLIT * panel.each(panel.quantile(errors, 0.5))
+    return np.where(is_split, values.clip(lower, upper), median), errors
 
 
 def _unknown_period(panel: Panel, values: np.ndarray) -> list[float]:

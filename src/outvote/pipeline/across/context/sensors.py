@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from outvote.pipeline.across.context.events import Course, Event, runs
+from outvote.pipeline.across.context.events import BACKWARDS, STUCK, Course, Event, runs
 from outvote.pipeline.across.context.memory import Standards
 
 _HABIT = 3  # runs as long, or falls to the start, that make it a habit
-_LONGER = 4  # times a habitual run is stuck
 _LEAST_RUN = 5
+_CERTAIN = 3.0  # times the limit, for what needs no statistics
 
 
 def stuck(course: Course, rules: Standards, rivals: int) -> list[Event]:
@@ -24,20 +24,25 @@ def stuck(course: Course, rules: Standards, rivals: int) -> list[Event]:
     limit = np.log(panel.counts[owners] * rivals / rules.false_share) / -np.log(chance)
     order = np.lexsort((-lengths, owners))
     nth = owners.searchsorted(owners) + _HABIT - 1
-    habit = np.where(nth < owners.searchsorted(owners, "right"), lengths[order.take(nth, mode="clip")], 0)
+    habit = np.where(
+        nth < owners.searchsorted(owners, "right"), lengths[order.take(nth, mode="clip")], 0
+    )
     longest = np.zeros(len(panel.counts), int)
     np.maximum.at(longest, owners, lengths)
     many = max(rules.habit, int(rules.habit_entities * len(longest)))
     if len(longest) >= 2 * many:  # what many entities do is a habit too
         habit = np.maximum(habit, np.sort(longest)[-many])
-    ratios = lengths / np.maximum(np.maximum(limit, _LONGER * habit), _LEAST_RUN - 1.5)
+    ratios = lengths / np.maximum(np.maximum(limit, rules.longer * habit), _LEAST_RUN - 1.5)
     found = []
     for index in np.flatnonzero((ratios > 1) & (others >= rules.least_series / 2)):
         first, stop = int(starts[index]), int(stops[index])
         value = course.number.spell(course.values[first], exact=True)
         during = course.during(first - 1, stop - 1)
         told = f"is stuck at {value} for {stop - first + 1:,} rows {during}"
-        found.append(course.event("stuck", np.arange(first, stop), ratios[index], told))
+        places, shown = np.arange(first, stop), course.around(first, stop - 1)
+        usual = np.quantile(np.delete(course.values[shown], places - shown.start), [0.05, 0.95])
+        trace = course.trace(shown, (np.full(shown.stop - shown.start, each) for each in usual), places)
+        found.append(course.event(STUCK, places, ratios[index], told, trace))
     return found
 
 
@@ -61,16 +66,13 @@ def growth(course: Course) -> tuple[Course, list[Event]]:
         old, new = (course.number.spell(value, exact=True) for value in (before, last))
         told = f"runs backwards, from {old} to {new}, {course.during(first, stop - 1)}"
         shown = course.around(first, stop - 1)
-        trace = course.trace(shown, *_ahead(values, shown, first - 1, places), places)
-        event = course.event("backwards", places, 2.0, told, trace=trace)
-        found.append(replace(event, values=values[places], expected=expected))
-    known = ~np.isnan(rates)
-    return replace(course, panel=panel[known], values=rates[known], is_growth=True), found
+        trace = course.trace(shown, _ahead(values, shown, first - 1, places), places)
+        event = course.event(BACKWARDS, places, _CERTAIN, told, trace, values[places], expected)
+        found.append(event)
+    return replace(course, values=rates, is_growth=True)[~np.isnan(rates)], found
 
 
-def _ahead(
-    values: np.ndarray, shown: slice, last: int, odd: np.ndarray
-) -> list[np.ndarray]:
+def _ahead(values: np.ndarray, shown: slice, last: int, odd: np.ndarray) -> list[np.ndarray]:
     """A band from no growth to twice the usual, for the odd rows, and around the rest."""
     own = values[shown].copy()
     usual = np.median(np.abs(np.diff(own)))

@@ -23,6 +23,7 @@ class Spool:
     def __init__(self, names: list[str], total: int) -> None:
         self.total, self._names = total, names
         self._whole: Table | None = None
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._paths: list[Path] = []
 
     def add(self, part: Table) -> None:
@@ -30,14 +31,16 @@ class Spool:
         if len(part) == self.total:
             self._whole = Table(frame, part.spelling)
             return
-        if not self._paths:
+        if self._folder is None:
             self._folder = tempfile.TemporaryDirectory(prefix="outvote-")
-            self.close = weakref.finalize(self, self._folder.cleanup)  # type: ignore[method-assign,assignment]
+            weakref.finalize(self, self._folder.cleanup)
         self._paths.append(Path(self._folder.name, f"{len(self._paths)}.parquet"))
-        frame.write_parquet(self._paths[-1], compression="lz4", statistics=False)
+        with self._paths[-1].open("wb") as file:
+            frame.write_parquet(file, compression="lz4", statistics=False)
 
     def close(self) -> None:
-        self._whole = None
+        if self._folder:
+            self._folder.cleanup()
 
     def values(self, feature: Feature) -> np.ndarray:
         """NaN for a blank or a word."""
@@ -82,8 +85,11 @@ class Spool:
             frame = self._whole.frame()
             yield Table(frame[list(names)] if names else frame, self._spelling)
         for path in self._paths:
-            columns = list(names) if names else None
-            yield Table(pl.read_parquet(path.read_bytes(), columns=columns), self._spelling)
+            own = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            yield Table(
+                own.select(pl.selectors.by_name(names) if names else pl.all()).collect(),
+                self._spelling,
+            )
 
 
 def keys_of(labels: pl.Series) -> np.ndarray:

@@ -1,19 +1,23 @@
 """Whether a table has entities and an order in time, judged by what they predict."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from outvote.pipeline.across.context.calendar import repeats_date
-from outvote.pipeline.across.context.memory import LEVEL, METER, QUIET, SERIES, Layout
-from outvote.pipeline.across.context.panel import Panel
-from outvote.pipeline.across.context.spool import NO_ENTITY, Spool
+from outvote.pipeline.across.context.memory import METER, Layout
+from outvote.pipeline.across.context.spool import Spool
+from outvote.pipeline.across.context.trials import (
+    MANY,
+    TRIED_ROWS,
+    WHO,
+    Trial,
+    begin_trial,
+    is_graded,
+    try_column,
+)
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.kinds.time import Date
@@ -22,61 +26,9 @@ from outvote.table.schema import Schema
 from outvote.table.times import DAY
 
 AUTO = "auto"
-_TRIED_ROWS = 30_000  # each candidate is tried on whole entities with about so many rows
 _MOST_KEYS, _MOST_PAIRED, _MOST_TIMES, _MOST_NUMBERS = 12, 5, 3, 64
-_LEAST_ROWS = 24
-_MANY = 20  # entities; the levels of fewer are well known to the model's own checks
-_LEAST_GAIN = 0.1  # in log likelihood for each row, as for the model's keys
-_CHANCE = 4.5  # standard errors that a correlation hardly reaches by chance
-_LONGEST_LAG = 32  # rows
-_CONSTANT = 0.1  # of the rows, in entities that never change, make a number a mere attribute
 _FOLLOWS = 0.7  # the correlation at which one number explains half of another
 _STRAYS = 0.002  # of the rows at each end, which may be errors and so set no correlation
-_SMOOTH = 0.3  # the correlation with the last row that makes uneven rows a series
-_BACKWARDS = 0.005  # the share of a meter's readings at which it may turn back
-_WHO = re.compile(
-    r"customer|client|vendor|supplier|payee|account|card|user|member|employee|patient|host|device"
-    r"|sensor|machine|meter|merch|store|shop",
-    re.IGNORECASE,
-)
-
-
-@dataclass
-class _Trial:
-    """One choice of entity and sequence, on some of the rows."""
-
-    entity: list[str]
-    sequence: str | None
-    panel: Panel
-    size: int  # entities in the whole table
-    gains: dict[str, float] = field(default_factory=dict)
-    columns: dict[str, str] = field(default_factory=dict)
-    is_graded: bool = False  # the key is a number whose neighbouring values are alike
-
-    @property
-    def regularity(self) -> float:
-        """The share of rows that are readings at even steps, with no second at the same time."""
-        panel = self.panel
-        even = panel.is_regular & (panel.counts > 4) & (panel.mean(panel.waits == 0) < 0.1)
-        return float(panel.each(even).mean()) if self.sequence else 0.0
-
-    @property
-    def merit(self) -> float:
-        """Readings come before all else. A name only settles what the values leave open."""
-        gain, is_named = sum(self.gains.values()), any(map(_WHO.search, self.entity))
-        if self.regularity > 0.5:
-            is_phase = np.nanmedian(self.panel.steps) in (DAY, 7 * DAY) and self.size in (7, 24)
-            bonus = 0.2 * (gain > 0 and not (is_phase or self.is_graded)) - 0.1 * len(self.entity)
-            return 1000 + self.regularity + bonus
-        flows = sum(how in (SERIES, METER) for how in self.columns.values())
-        if not self.entity:
-            return _LEAST_GAIN * (flows > 0) + 1e-9
-        if self.is_graded or len(self.entity) > 1 or (self.size < _MANY and not flows):
-            return 0.0
-        if self.size < _MANY and not (gain or is_named):
-            return 0.0
-        is_who = is_named and bool(self.sequence)
-        return (gain + 2 * _LEAST_GAIN * (gain > 0) * flows) * (1 + is_named) + 1e-6 * is_who
 
 
 def asked_for(schema: Schema, options: Mapping[str, Any], option: str) -> str | None:
@@ -108,22 +60,24 @@ def orders(schema: Schema) -> dict[str, Number]:
     return quantities(schema) | dates
 
 
-def candidates(schema: Schema, entity: str | None, sequence: str | None) -> tuple[list, list]:
+def candidates(
+    schema: Schema, entity: str | None, sequence: str | None
+) -> tuple[list[str], list[str]]:
     """The columns that may name entities, the likeliest first, and those that may order them."""
     times = [each.column for each in schema.numbers if type(each) is Date][:_MOST_TIMES]
-    times = times if sequence == AUTO else [sequence] * bool(sequence)
+    times = times if sequence == AUTO else [sequence] if sequence else []
     keys = [each.column for each in schema.categories if type(each) is Category and each.levels[1:]]
     if times:  # without a time, nothing shows that a number is a name
         keys += [name for name, each in quantities(schema).items() if each.decimals == 0]
-    keys = sorted((name for name in keys if name not in times), key=lambda n: not _WHO.search(n))
-    return keys[:_MOST_KEYS] if entity == AUTO else [entity] * bool(entity), times
+    keys = sorted((name for name in keys if name not in times), key=lambda n: not WHO.search(n))
+    return keys[:_MOST_KEYS] if entity == AUTO else [entity] if entity else [], times
 
 
 def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str | None) -> Layout:
     keys, times = candidates(schema, entity, sequence)
     numbers = dict(list(quantities(schema).items())[:_MOST_NUMBERS])
-    is_asked, trials, calendar = entity not in (AUTO, None), [], {}
-    for name in times or [None]:
+    is_asked, trials, calendar = entity not in (AUTO, None), [], dict[str | None, list[str]]()
+    for name in [*times, None][: max(len(times), 1)]:
         when = spool.values(orders(schema)[name]) if name else np.zeros(spool.total)
         if sequence == AUTO and name and not np.nanmax(np.abs(when), initial=0) > DAY:
             name, when = None, np.zeros(spool.total)  # times of day alone order nothing
@@ -135,11 +89,13 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
         ]
         own = [key for key in keys if is_asked or key not in calendar[name]]
         choices = [[key] for key in own] + ([] if is_asked else [[]])
-        tried = [trial for each in choices if (trial := _trial(spool, each, name, when, is_asked))]
+        tried = [
+            trial for each in choices if (trial := begin_trial(spool, each, name, when, is_asked))
+        ]
         if name and not is_asked and not any(each.regularity > 0.5 for each in tried):
             few = sorted((each for each in tried if each.entity), key=lambda each: each.size)
             for first, second in combinations(few[:_MOST_PAIRED], 2):
-                pair = _trial(spool, first.entity + second.entity, name, when, False)
+                pair = begin_trial(spool, first.entity + second.entity, name, when, False)
                 tried += [pair] if pair and pair.regularity > 0.5 else []
         trials += tried
     if not trials:
@@ -148,17 +104,17 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
         values = spool.values(number)
         for trial in trials:
             if column not in (*trial.entity, trial.sequence, *calendar[trial.sequence]):
-                _try_column(trial, column, values, is_asked, sequence not in (AUTO, None))
+                try_column(trial, column, values, is_asked, sequence not in (AUTO, None))
     for trial in trials:
         if len(trial.entity) == 1 and trial.entity[0] in numbers:
-            trial.is_graded = _is_graded(trial, spool, numbers)
+            trial.is_graded = is_graded(trial, spool, numbers)
     best = max(trials, key=lambda each: each.merit)
-    if entity == AUTO and best.size >= _MANY:
+    if entity == AUTO and best.size >= MANY:
         _leave_explained(best, spool, numbers)
     return Layout(best.entity, best.sequence, best.columns, calendar[best.sequence])
 
 
-def _leave_explained(trial: _Trial, spool: Spool, numbers: dict[str, Number]) -> None:
+def _leave_explained(trial: Trial, spool: Spool, numbers: dict[str, Number]) -> None:
     """A number that follows one which is not judged here is for the model's own relations."""
     panel, rests = trial.panel, {}
     if len(trial.columns) in (0, len(numbers)):
@@ -175,91 +131,5 @@ def _leave_explained(trial: _Trial, spool: Spool, numbers: dict[str, Number]) ->
 
 
 def _is_calendar(values: np.ndarray, clock: np.ndarray) -> bool:
-    some = slice(None, None, 1 + len(values) // _TRIED_ROWS)
+    some = slice(None, None, 1 + len(values) // TRIED_ROWS)
     return bool(repeats_date(values[some], clock[some]).mean() > 0.6)
-
-
-def _trial(
-    spool: Spool, entity: list[str], sequence: str | None, times: np.ndarray, is_asked: bool
-) -> _Trial | None:
-    keys = spool.keys(entity)
-    usable = (keys != NO_ENTITY) & ~np.isnan(times)
-    distinct, count = np.unique(keys[usable]), int(usable.sum())
-    if not count or (not is_asked and (count < _LEAST_ROWS or len(distinct) > 0.9 * count)):
-        return None
-    tried = min(max(len(distinct) * _TRIED_ROWS // count, _MANY), len(distinct))
-    rows = np.flatnonzero(usable & (keys <= distinct[tried - 1]))
-    if len(rows) > 2 * _TRIED_ROWS and sequence:
-        rows = rows[times[rows] <= np.partition(times[rows], _TRIED_ROWS)[_TRIED_ROWS]]
-    rows = rows[np.lexsort((times[rows], keys[rows]))]
-    panel = Panel(rows, keys[rows], times[rows], np.zeros(len(rows)))
-    return _Trial(entity, sequence, panel, len(distinct))
-
-
-def _try_column(
-    trial: _Trial, column: str, values: np.ndarray, has_entity: bool, has_sequence: bool
-) -> None:
-    """The last two say what the user has vouched for."""
-    panel = trial.panel[~np.isnan(values[trial.panel.rows])]
-    if len(panel) < (4 if has_entity else _LEAST_ROWS):
-        return
-    panel = panel.untied(values[panel.rows])
-    changes = panel.changes(own := values[panel.rows])
-    pairs = len(panel) - len(panel.counts)
-    moves = panel.sum(np.abs(changes) > 0)
-    constant = (panel.counts - 1)[moves == 0].sum()
-    if constant >= _CONSTANT * pairs and 2 * moves.sum() <= pairs:  # it describes the entity
-        return
-    scores = _normal_scores(own)
-    is_level = 2 * np.unique(own, return_counts=True)[1].max() < len(own)  # and not mostly 0
-    if (gain := _gain(scores, panel.owners) * is_level) > _LEAST_GAIN:
-        trial.gains[column] = gain
-    if trial.entity and ((has_entity and is_level) or (gain > _LEAST_GAIN and trial.size >= _MANY)):
-        trial.columns[column] = LEVEL
-    if not trial.sequence or (panel.waits > 0).sum() < _LEAST_ROWS / 2:
-        return
-    turns = ((changes[1:] < 0) & ~(changes[:-1] < 0)).sum()
-    if turns <= max(2, _BACKWARDS * pairs) and (changes > 0).sum() > max(pairs / 3, 10 * turns):
-        trial.columns[column] = METER
-        return
-    echo, is_clear = _echo(panel, scores, 1)
-    if not (is_clear or trial.entity):
-        is_clear = any(_echo(panel, scores, lag)[1] for lag in range(2, _LONGEST_LAG))
-    is_mostly_untied = (panel.waits > 0).sum() > pairs / 2
-    if trial.regularity > 0.5 and len(np.unique(own)) > 2:
-        trial.columns[column] = SERIES if is_clear or trial.entity or has_sequence else QUIET
-    elif is_clear and (has_sequence or echo > _SMOOTH * (1 if is_mostly_untied else 2)):
-        trial.columns[column] = SERIES
-
-
-def _normal_scores(values: np.ndarray) -> np.ndarray:
-    return ndtri(rankdata(values) / (len(values) + 1))
-
-
-def _gain(scores: np.ndarray, groups: np.ndarray) -> float:
-    """From the correlation of each row with the mean of the others in its group."""
-    counts, centred = np.bincount(groups)[groups], scores - scores.mean()
-    others = (np.bincount(groups, centred)[groups] - centred) / counts
-    fit = centred @ others / max(np.linalg.norm(centred) * np.linalg.norm(others), 1e-300)
-    is_clear = fit > _CHANCE * (2 / len(scores)) ** 0.5
-    return float(-np.log(1 - min(fit, 0.99) ** 2) / 2) if is_clear else 0.0
-
-
-def _echo(panel: Panel, scores: np.ndarray, lag: int) -> tuple[float, bool]:
-    """The correlation with an earlier row of the entity, and whether it is more than chance."""
-    is_long = panel.counts >= _LEAST_ROWS / 2
-    rest = (scores - panel.each(panel.mean(scores))) * panel.each(is_long)
-    follows, count = np.flatnonzero(panel.ranks >= lag), max(panel.counts[is_long].sum(), 1)
-    echo = rest[follows] @ rest[follows - lag] / max(rest @ rest, 1e-300) + is_long.sum() / count
-    return float(echo), bool(abs(echo) > _CHANCE / count**0.5)
-
-
-def _is_graded(trial: _Trial, spool: Spool, numbers: dict[str, Number]) -> bool:
-    """Whether pairs of neighbouring values predict as well as single ones, as a quantity's do."""
-    if not trial.gains:
-        return not _WHO.search(trial.entity[0])
-    column, rows = max(trial.gains, key=trial.gains.__getitem__), trial.panel.rows
-    values, key = (spool.values(numbers[name])[rows] for name in (column, trial.entity[0]))
-    known = ~np.isnan(values)
-    merged = np.unique(key[known], return_inverse=True)[1] // 2
-    return _gain(_normal_scores(values[known]), merged) > 0.75 * trial.gains[column]

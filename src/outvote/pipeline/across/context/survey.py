@@ -9,14 +9,28 @@ import numpy as np
 from outvote.core.parallel import parallel_map
 from outvote.default.checks.cells import listed
 from outvote.pipeline.across.context.acquittal import Charges
-from outvote.pipeline.across.context.arrivals import find_bursts, find_gaps
+from outvote.pipeline.across.context.bursts import find_bursts
 from outvote.pipeline.across.context.calendar import repeats_date
 from outvote.pipeline.across.context.events import Course, Event, Verdicts
+from outvote.pipeline.across.context.gaps import find_gaps
 from outvote.pipeline.across.context.history import History
 from outvote.pipeline.across.context.judging import judge
-from outvote.pipeline.across.context.memory import LEVEL, METER, QUIET, SERIES, Layout, Past, Standards
+from outvote.pipeline.across.context.memory import (
+    LEVEL,
+    METER,
+    SERIES,
+    Layout,
+    Past,
+    Standards,
+)
 from outvote.pipeline.across.context.spool import Spool
-from outvote.pipeline.across.context.structure import AUTO, asked_for, candidates, find_layout, quantities
+from outvote.pipeline.across.context.structure import (
+    AUTO,
+    asked_for,
+    candidates,
+    find_layout,
+    quantities,
+)
 from outvote.pipeline.across.context.telling import Teller
 from outvote.pipeline.across.survey import Conclusion, Setting, Survey
 from outvote.table.table import Table
@@ -34,14 +48,18 @@ class Context(Survey):
 
     options = ("entity", "sequence")
 
-    def __init__(self, setting: Setting, entity: str | None, sequence: str | None, past: Past | None) -> None:
+    def __init__(
+        self, setting: Setting, entity: str | None, sequence: str | None, past: Past | None
+    ) -> None:
         self._setting, self._asked, self._past = setting, (entity, sequence), past
         self._rules = past.standards if past else Standards()
         self._spool = Spool([each.name for each in setting.schema.columns], setting.total)
 
     @classmethod
     def begin(cls, setting: Setting) -> Self | None:
-        entity, sequence = (asked_for(setting.schema, setting.options, name) for name in cls.options)
+        entity, sequence = (
+            asked_for(setting.schema, setting.options, name) for name in cls.options
+        )
         if entity == sequence not in (AUTO, None):
             raise ValueError(f"the column {entity!r} cannot be both the entity and the sequence")
         past = None if setting.is_training else setting.detector.memory_.get(MEMORY)
@@ -113,7 +131,9 @@ class Context(Survey):
             events += _of_this_file(find_bursts(own, span, sequence, self._rules, shares))
         return events
 
-    def _batch(self, history: History, column: str, how: str, values: np.ndarray, batch: slice) -> Verdicts:
+    def _batch(
+        self, history: History, column: str, how: str, values: np.ndarray, batch: slice
+    ) -> Verdicts:
         """Of this file's rows alone."""
         panel, width = history.panel[batch], len(history.numbers)
         panel = panel[~np.isnan(values[panel.rows])]
@@ -128,23 +148,28 @@ class Context(Survey):
         ratios = own.ratios[is_new].clip(max=_ALMOST).astype(np.float32)
         return Verdicts(own.rows[is_new], ratios, own.is_ordinary[is_new], events)
 
-    def _clear_frame(self, is_cleared: np.ndarray, charges: Charges, layout: Layout, history: History) -> None:
-        """A later date is ordinary among others, and a new entity if it reports as the old ones do."""
+    def _clear_frame(
+        self, is_cleared: np.ndarray, charges: Charges, layout: Layout, history: History
+    ) -> None:
+        """A later date is ordinary among others, and so is a new entity with regular readings."""
         if not self._past:
             return
         panel = history.panel
         is_reading = panel.each(panel.is_regular & (panel.counts > 4))
         is_known = panel.each(panel.sum(panel.rows < 0) > 0)
         is_near = np.fmin(panel.waits, panel.moved(panel.waits, 1)) <= 2 * panel.each(panel.steps)
-        tests = {name: is_known | is_reading for name in layout.entity}
-        tests |= {name: is_known for name in layout.columns}  # a new one's level is the model's to judge
+        tests = dict.fromkeys(layout.entity, is_known | is_reading)
+        tests |= dict.fromkeys(
+            layout.columns, is_known
+        )  # a new one's level is the model's to judge
         tests |= {layout.sequence: is_near} if layout.sequence else {}
+        passed = {name: panel.rows[passes] for name, passes in tests.items()}
+        new = panel[panel.rows >= 0]
         for name in layout.calendar:
             own = self._spool.values(quantities(self._setting.schema)[name])
-            tests[name] = repeats_date(own[panel.rows.clip(0)], np.where(panel.rows < 0, np.nan, panel.clock))
-        for name, passes in tests.items():
-            charged = charges.about(name)
-            is_cleared[np.setdiff1d(charged, panel.rows[passes])] = False
+            passed[name] = new.rows[repeats_date(own[new.rows], new.clock)]
+        for name, rows in passed.items():
+            is_cleared[np.setdiff1d(charges.about(name), rows)] = False
 
 
 def _of_this_file(events: list[Event]) -> list[Event]:
@@ -152,7 +177,9 @@ def _of_this_file(events: list[Event]) -> list[Event]:
     kept = []
     for event in events:
         if (is_new := event.rows >= 0).any():
-            values, expected = (each if each is None else each[is_new] for each in (event.values, event.expected))
+            values, expected = (
+                each if each is None else each[is_new] for each in (event.values, event.expected)
+            )
             kept.append(replace(event, rows=event.rows[is_new], values=values, expected=expected))
     return kept
 
@@ -160,7 +187,11 @@ def _of_this_file(events: list[Event]) -> list[Event]:
 def _notes(layout: Layout, history: History, has_events: bool) -> list[str]:
     who = f"each {' / '.join(layout.entity)}" if layout.entity else ""
     order = f"in the order of {layout.sequence}" + (f", for {who}" if who else "")
-    ways = {LEVEL: f"against the level of {who}", SERIES: order, METER: f"as a running total {order}"}
+    ways = {
+        LEVEL: f"against the level of {who}",
+        SERIES: order,
+        METER: f"as a running total {order}",
+    }
     notes = []
     for how, way in ways.items():
         if names := [name for name, own in layout.columns.items() if own == how]:

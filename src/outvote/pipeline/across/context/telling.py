@@ -2,37 +2,39 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from outvote.default.checks.cells import listed
 from outvote.default.cutoff import Ramp
 from outvote.default.reason import WHOLE_ROW, Reason
-from outvote.pipeline.across.context.events import Event
+from outvote.pipeline.across.context.events import (
+    BACKWARDS,
+    BURST,
+    GAP,
+    STUCK,
+    UNLIKE,
+    VARIABILITY,
+    Event,
+)
 from outvote.pipeline.across.context.memory import Layout
 from outvote.pipeline.findings import Finding, counted
 from outvote.table.column import quoted
 from outvote.table.kinds.number import Number
 
 _MOST_TOLD = 8  # findings of one kind and column; weaker events share one more
-_OF_ARRIVALS = ("gap", "burst")
 _LASTING = 0.25  # added to the weight of an event for each tenfold of its rows
-_NOUNS = {
-    "spike": "spike",
-    "dip": "dip",
-    "shift": "shift",
-    "variability": "change",
-    "stuck": "stuck stretch",
-    "backwards": "fall",
-    "unlike": "odd case",
-    "gap": "gap",
-    "burst": "burst",
-}
+_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell", BACKWARDS: "fall", UNLIKE: "case"}
 
 
 class Teller:
     def __init__(
-        self, events: list[Event], layout: Layout, labels: Mapping[int, str], numbers: Mapping[str, Number]
+        self,
+        events: list[Event],
+        layout: Layout,
+        labels: Mapping[int, str],
+        numbers: Mapping[str, Number],
     ) -> None:
         self._events = sorted(events, key=lambda e: (-e.ratio, e.start, e.entity, e.column))
         self._layout, self._labels, self._numbers = layout, labels, numbers
@@ -42,7 +44,8 @@ class Teller:
         self._rows = rows[self._order]
 
     def findings(self, scores: np.ndarray, ramp: Ramp, entities: int) -> list[Finding]:
-        found, seen, told, rest = [], Counter[str](), Counter[tuple](), defaultdict(list)
+        found, seen, told = [], Counter[str](), Counter[tuple[str, str]]()
+        rest = defaultdict[tuple[str, str], list[Event]](list)
         for group in _together(self._events, entities):
             first = group[0]
             told[first.kind, first.column] += 1
@@ -50,7 +53,12 @@ class Teller:
                 rest[first.kind, first.column] += group
                 continue
             others = {each.entity for each in group} - {first.entity}
-            name = ":".join(filter(None, [first.kind, first.column, not others and self._labels.get(first.entity)]))
+            name = ":".join(
+                filter(
+                    None,
+                    [first.kind, first.column, None if others else self._labels.get(first.entity)],
+                )
+            )
             seen[name] += 1
             name += f"#{seen[name]}" * (seen[name] > 1)
             text = self._sentence(first)
@@ -60,10 +68,10 @@ class Teller:
                 text += f"; so it is for {counted(len(others), 'other')} at that time"
             found.append(self._finding(name, group, text, scores, ramp))
         for (kind, column), group in rest.items():
-            count = counted(len(group), f"lesser {_NOUNS[kind]}").replace("stretchs", "stretches")
+            count = counted(len(group), f"lesser {_NOUNS.get(kind, kind)}")
             text = f"{column} has {count}, such as this: {self._sentence(group[0])}"
             finding = self._finding(f"{kind}:{column}#rest", group, text, scores, ramp)
-            found.append(Finding(**vars(finding) | {"weight": 1.0}))
+            found.append(replace(finding, weight=1.0))
         return found
 
     def reasons(self, row: int) -> list[Reason]:
@@ -75,7 +83,7 @@ class Teller:
 
     def _reason(self, event: Event, place: int) -> Reason:
         columns, text = self._columns([event]), self._sentence(event)
-        if event.kind == "burst":  # no one cell of it is wrong
+        if event.kind == BURST:  # no one cell of it is wrong
             return Reason(columns, text, WHOLE_ROW)
         number = self._numbers[event.column]
         if event.values is None or event.expected is None:
@@ -86,7 +94,9 @@ class Teller:
             text = f"{self._subject(event)} is {shown}, where about {usual} was expected"
         return Reason(columns, text, event.kind, number.replacement(expected), (number,))
 
-    def _finding(self, name: str, group: list[Event], text: str, scores: np.ndarray, ramp: Ramp) -> Finding:
+    def _finding(
+        self, name: str, group: list[Event], text: str, scores: np.ndarray, ramp: Ramp
+    ) -> Finding:
         first, rows = group[0], np.unique(np.concatenate([each.rows for each in group]))
         weight = scores[rows].max(initial=float(ramp.apply(np.array(first.ratio))))
         weight += _LASTING * np.log10(max(len(rows), 1))
@@ -106,7 +116,7 @@ class Teller:
         return f"{what} for {who}" if (who := self._who(event)) else what
 
     def _sentence(self, event: Event) -> str:
-        if event.kind in _OF_ARRIVALS:
+        if event.kind in (GAP, BURST):
             return f"{self._who(event) or event.column} has {event.told}"
         return f"{self._subject(event)} {event.told}"
 
@@ -115,7 +125,7 @@ def _together(events: list[Event], entities: int) -> list[list[Event]]:
     """Events that share a row; and those of one kind that most entities have at one time."""
     groups, by_row, by_kind = list[list[Event]](), dict[int, list[Event]](), defaultdict(list)
     for event in events:
-        rows = event.rows.tolist() if event.kind != "unlike" or len(event.rows) == 1 else []
+        rows = event.rows.tolist() if event.kind != UNLIKE or len(event.rows) == 1 else []
         group = next((by_row[row] for row in rows if row in by_row), None)
         if group is None:
             groups.append(group := [])
@@ -123,11 +133,11 @@ def _together(events: list[Event], entities: int) -> list[list[Event]]:
         group.append(event)
         by_row |= dict.fromkeys(rows, group)
     for (kind, _), own in by_kind.items():
-        if kind == "unlike" or 2 * len(own) <= entities or entities < 2:
+        if kind == UNLIKE or 2 * len(own) <= entities or entities < 2:
             continue
         starts, ends = np.array([(group[0].start, group[0].end) for group in own]).T
         for group, start, end in zip(own, starts, ends, strict=True):
-            near = np.flatnonzero((starts <= end) & (ends >= start)) if group else []
+            near = np.flatnonzero((starts <= end) & (ends >= start) & bool(group))
             alike = [own[index] for index in near if own[index]]
             if 2 * len({each[0].entity for each in alike}) > entities:
                 for other in alike:

@@ -1,0 +1,64 @@
+"""Where an event begins and ends, given one row of it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+ONSET = 8  # rows: the beginning of a change
+_FARTHEST = 2  # times half a change: no one row counts for more in placing it
+_SOUGHT = 2**14  # rows on each side, in which the way back is sought
+
+
+class Change(NamedTuple):
+    first: int
+    stop: int
+    before: float
+    after: float
+
+
+def locate_peak(excess: np.ndarray, place: int, width: int) -> slice | None:
+    """The rows that lie mostly half as far out as this window does. It ends at any -inf."""
+    start = max(place - width // 2, 0)
+    window = excess[start : place + (width + 1) // 2]
+    peak, bar = start + int(window.argmax()), window.mean() / 2
+    if not bar > 0:
+        return None
+    gains = np.minimum(excess - bar, bar)
+    return slice(
+        peak - int(gains[peak::-1].cumsum().argmax()),
+        peak + int(gains[peak:].cumsum().argmax()) + 1,
+    )
+
+
+def locate_change(
+    line: np.ndarray, place: int, width: int, average: Callable[..., Any]
+) -> Change | None:
+    """Of the two levels that meet near here, the one that lasts less long is the event."""
+    start = max(place - width, 0)
+    if not 0 < place < len(line):
+        return None
+    before, after = float(average(line[start:place])), float(average(line[place : place + width]))
+    if before == after:
+        return None
+
+    def sides(values: np.ndarray) -> np.ndarray:
+        return ((2 * values - before - after) / (after - before)).clip(-_FARTHEST, _FARTHEST)
+
+    at = (
+        start
+        + 1
+        + int(sides(line[start : place + width - 1][: len(line) - start - 1]).cumsum().argmin())
+    )
+    back = _lasts(-sides(line[at - 1 :: -1][:_SOUGHT]), width) or at
+    on = _lasts(sides(line[at:][:_SOUGHT]), width) or len(line) - at
+    if back < at and (back < on or at + on == len(line)):  # this is the way back
+        return Change(at - back, at, after, before)
+    return Change(at, at + on, before, after)
+
+
+def _lasts(sides: np.ndarray, patience: int) -> int | None:
+    """For how many rows they stay mostly positive. None if they do to the end."""
+    sums = sides.clip(-1, 1).cumsum()
+    has_fallen = np.maximum.accumulate(sums) - sums > max(patience / 2, ONSET)
+    return int(sums[: has_fallen.argmax()].argmax()) + 1 if has_fallen.any() else None

@@ -1,0 +1,76 @@
+"""The drawing of a series around an event, with the band that was expected."""
+
+from typing import Any
+
+import numpy as np
+
+from outvote.pipeline.findings import Trace
+from outvote.report.geometry import Axis, dots
+
+_LEFT, _RIGHT, _BOTTOM, _TOP = 56, 508, 168, 22
+_LEAST_SHADE = 4  # pixels
+_MOST_DOTS = 12  # a longer event is a line
+_MOST_TICKS = 5
+_STEPS = [("s", 1), ("s", 10), ("m", 1), ("m", 10), ("h", 1), ("h", 3), ("h", 12), ("D", 1)]
+_STEPS += [("D", 2), ("D", 7), ("D", 14), ("M", 1), ("M", 3), ("Y", 1), ("Y", 5), ("Y", 1000)]
+
+
+class _TimeAxis(Axis):
+    """Of milliseconds since 1970."""
+
+    def ticks(self) -> list[tuple[float, str]]:
+        ends = np.array([self.low, self.high]).astype(np.int64).astype("datetime64[ms]")
+        for unit, size in _STEPS:
+            first, last = ends.astype(f"datetime64[{unit}]").astype(np.int64) // size
+            if last - first <= _MOST_TICKS:
+                break
+        moments = (size * np.arange(first, last + 1)).astype(f"datetime64[{unit}]")
+        moments = moments[moments >= ends[0]]
+        places = self(moments.astype("datetime64[ms]").astype(float))
+        labels = (moments.astype("datetime64[m]") if unit == "h" else moments).astype(str)
+        return [
+            (x, each.replace("T", " ")[5 * ("T" in each) :])
+            for x, each in zip(places, labels, strict=True)
+        ]
+
+
+def trace_chart(trace: Trace) -> dict[str, Any]:
+    """What the macro in `trace.html` draws."""
+    is_dated = trace.times.dtype.kind == "M"
+    times = (trace.times.astype("datetime64[ms]") if is_dated else trace.times).astype(float)
+    x = (_TimeAxis if is_dated else Axis)(times, _LEFT, _RIGHT)
+    # An edge of the band that lies far from all values would flatten them.
+    least, most = np.nanmin(trace.values), np.nanmax(trace.values)
+    floor = least - (most - least or np.inf) if least < 0 else max(least - (most - least), 0)
+    low, high = (
+        edge.clip(floor, most + (most - least or np.inf)) for edge in (trace.low, trace.high)
+    )
+    y = Axis(np.r_[trace.values, low, high], _BOTTOM, _TOP)
+    xs, ys, marked = x.exact(times), y.exact(trace.values), np.flatnonzero(trace.is_event)
+    known = np.isfinite(low + high)
+    outline = np.r_[xs[known], xs[known][::-1]], y.exact(np.r_[high[known], low[known][::-1]])
+    spread = np.ptp(xs[marked]) if len(marked) else 0
+    shade = max(spread, _LEAST_SHADE)
+    is_few = len(marked) <= _MOST_DOTS or np.ptp(marked) >= 2 * len(marked)
+    return {
+        "x": x,
+        "y": y,
+        "label": trace.label,
+        "band": _line(*outline) + "z" * bool(known.any()),
+        "line": _line(xs, ys),
+        "event": dots(xs[marked].round(1), ys[marked].round(1))
+        if is_few
+        else _line(xs, np.where(trace.is_event, ys, np.nan)),
+        "event_width": 7 if is_few else 2,
+        "shade": (round(xs[marked[0]] - (shade - spread) / 2, 1), round(shade, 1))
+        if len(marked)
+        else None,
+    }
+
+
+def _line(xs: np.ndarray, ys: np.ndarray) -> str:
+    """An SVG path that breaks at NaN."""
+    is_known = np.isfinite(ys)
+    moves = np.where(np.r_[False, is_known[:-1]][: len(ys)], "L", "M")
+    points = zip(moves[is_known], xs[is_known], ys[is_known], strict=True)
+    return "".join(f"{move}{x:.1f} {y:.1f}" for move, x, y in points)
