@@ -48,6 +48,9 @@ def test_running_statistics_agree_with_plain_ones():
     for row in range(77):
         own = np.flatnonzero(entities == entities[row])
         assert highest[row] == values[own[own <= row]].max()
+        for share in (0, 0.3, 0.5, 0.9):
+            place = int(share * (len(own) - 1) + 0.5)
+            assert panel.quantile(values, share)[entities[row]] == np.sort(values[own])[place]
         for width in (1, 4, 7, 33):
             first = np.clip(row - own[0] - min(width, len(own)) // 2, 0, max(len(own) - width, 0))
             window = values[own[first : first + width]]
@@ -86,7 +89,7 @@ def test_clean_series_are_mostly_quiet():
 @pytest.mark.parametrize(("days", "step"), [(10, "h"), (60, "h"), (30, "10min"), (400, "D")])
 @pytest.mark.parametrize(("factor", "kind"), [(1.4, "spike"), (0.6, "dip")])
 def test_a_spike_is_found_with_the_value_that_was_expected(days, step, factor, kind):
-    table = readings(days, step=step, start="2026-01-06")
+    table = readings(days, days, step=step, start="2026-01-06")
     row = len(table) // 3
     truth = table.load[row]
     table.loc[row, "load"] = round(truth * factor, 2)
@@ -151,7 +154,8 @@ def test_a_habitually_spiky_host_does_not_hide_a_quiet_one():
     table.loc[300, "load"] *= 1.5
     scan = outvote.scan(table.round({"load": 2}))
     assert (
-        np.flatnonzero(scan.flags).tolist() == [300] and only(scan, "spike").id == "spike:load:web-0"
+        np.flatnonzero(scan.flags).tolist() == [300]
+        and only(scan, "spike").id == "spike:load:web-0"
     )
 
 

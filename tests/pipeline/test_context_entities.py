@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from pipeline.test_context import events, fleet, only, readings
 from typer.testing import CliRunner
 
 import outvote
 from outvote.cli.main import app
 from outvote.io import streams, tables
-from pipeline.test_context import events, fleet, only, readings
 
 
 def payments(vendors, each, seed=0):
@@ -84,7 +84,7 @@ def test_a_habitually_large_customer_is_ordinary(rows):
     rng, table = np.random.default_rng(0), payments(400, 20)
     level = table.groupby("who").amount.transform("median") ** 0.2
     table["amount"] = (level * rng.normal(10, 1, 8000)).round(2)
-    large = table[:rows].assign(who="large", amount=rng.normal(900, 90, rows).round(2))
+    large = table[:rows].assign(who="v5", amount=rng.normal(900, 90, rows).round(2))
     scan = outvote.scan(pd.concat([table, large]))
     assert (scan.model.outlier_scores_[-rows:] > 1).all() and not scan.flagged
 

@@ -23,7 +23,12 @@ class Limits(NamedTuple):
 
 
 def find_limits(
-    panel: Panel, heights: np.ndarray, width: int, deviation: np.ndarray, rules: Standards, rivals: int
+    panel: Panel,
+    heights: np.ndarray,
+    width: int,
+    deviation: np.ndarray,
+    rules: Standards,
+    rivals: int,
 ) -> Limits:
     """An exponential tail through the peaks of blocks, which hardly depend on each other.
 

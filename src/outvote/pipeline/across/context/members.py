@@ -46,7 +46,9 @@ def vote(
     def add(kind: str, width: int, heights: np.ndarray, least: np.ndarray) -> np.ndarray:
         # Logarithms have no long tails, so their core tells all, and a long event cannot move it.
         share = 0.5 if kind == VARIABILITY else 0.9
-        deviation = np.maximum(panel.quantile(np.abs(heights), share) / ndtri(0.5 + share / 2), least)
+        deviation = np.maximum(
+            panel.quantile(np.abs(heights), share) / ndtri(0.5 + share / 2), least
+        )
         if kind == SPIKE:
             deviation *= _OWN_PULL
         limits = find_limits(panel, heights, width, deviation, rules, rivals)

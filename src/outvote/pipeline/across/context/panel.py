@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from outvote.kernels.jit import kernel
+from outvote.pipeline.across.context import windows
 
 _ENOUGH = 512  # values of an entity that settle its median
 _ON_TIME = 0.15  # of a step: months differ by less, and so do loggers that are a little late
@@ -116,24 +116,26 @@ class Panel:
     def running_mean(self, values: np.ndarray, width: int) -> np.ndarray:
         """Centred, and held still near the ends. So is the median."""
         result = np.empty(len(self))
-        _running_mean(np.ascontiguousarray(values, float), self.starts, width, result)
+        windows.running_mean(np.ascontiguousarray(values, float), self.starts, width, result)
         return result
 
     def running_median(self, values: np.ndarray, width: int) -> np.ndarray:
         result = np.empty(len(self))
-        _running_median(np.ascontiguousarray(values, float), self.starts, width, result)
+        windows.running_median(np.ascontiguousarray(values, float), self.starts, width, result)
         return result
 
     def running_max(self, values: np.ndarray) -> np.ndarray:
         """Of the entity's rows so far."""
         result = np.array(values, float)
-        _running_max(result, self.starts)
+        windows.running_max(result, self.starts)
         return result
 
     def middles(self, values: np.ndarray, phases: np.ndarray) -> np.ndarray:
         """The two middle values of the entity's other rows in the same phase; NaN without two."""
         result, phases = np.full((2, len(self)), np.nan), np.ascontiguousarray(phases, np.int64)
-        _middles(np.ascontiguousarray(values, float), self.starts, phases - phases.min(), result)
+        windows.middles(
+            np.ascontiguousarray(values, float), self.starts, phases - phases.min(), result
+        )
         return result
 
 
@@ -151,91 +153,5 @@ def scrambled(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
 def quantiles(values: np.ndarray, starts: np.ndarray, shares: np.ndarray, most: int) -> np.ndarray:
     """Laid out (share, group), each from at most `most` of the group's values."""
     result = np.full((len(shares), len(starts) - 1), np.nan)
-    _quantiles(np.ascontiguousarray(values, float), starts, shares, most, result)
+    windows.quantiles(np.ascontiguousarray(values, float), starts, shares, most, result)
     return result
-
-
-@kernel
-def _quantiles(
-    values: np.ndarray, starts: np.ndarray, shares: np.ndarray, most: int, result: np.ndarray
-) -> None:
-    drawn = np.empty(most)
-    for group in range(len(starts) - 1):
-        size, count = starts[group + 1] - starts[group], 0
-        for draw in range(min(size, most)):
-            # Multiples of the golden ratio are spread evenly, and in step with no season.
-            place = draw if size <= most else int(draw * 0.6180339887498949 % 1 * size)
-            drawn[count] = values[starts[group] + place]
-            count += not np.isnan(drawn[count])
-        drawn[:count].sort()
-        for index in range(len(shares) if count else 0):
-            result[index, group] = drawn[int(shares[index] * (count - 1) + 0.5)]
-
-
-@kernel
-def _running_max(values: np.ndarray, starts: np.ndarray) -> None:
-    for entity in range(len(starts) - 1):
-        for row in range(starts[entity] + 1, starts[entity + 1]):
-            values[row] = max(values[row], values[row - 1])
-
-
-@kernel
-def _running_mean(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
-    for entity in range(len(starts) - 1):
-        start, stop = starts[entity], starts[entity + 1]
-        own = min(width, stop - start)
-        total = values[start : start + own].sum()
-        for row in range(start, stop):
-            first = row - own // 2
-            if start < first <= stop - own:
-                total += values[first + own - 1] - values[first - 1]
-            result[row] = total / own
-
-
-@kernel
-def _running_median(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
-    for entity in range(len(starts) - 1):
-        start, stop = starts[entity], starts[entity + 1]
-        own = min(width, stop - start)
-        window = values[start : start + own].copy()
-        window.sort()
-        for row in range(start, stop):
-            first = row - own // 2
-            if start < first <= stop - own:  # the new value slides from the old one's place
-                old, new, place, left = values[first - 1], values[first + own - 1], 0, own
-                while left > 1:
-                    place += (left // 2) * (window[place + left // 2] <= old)
-                    left -= left // 2
-                while place + 1 < own and window[place + 1] < new:
-                    window[place] = window[place + 1]
-                    place += 1
-                while place > 0 and window[place - 1] > new:
-                    window[place] = window[place - 1]
-                    place -= 1
-                window[place] = new
-            result[row] = (window[(own - 1) // 2] + window[own // 2]) / 2
-
-
-@kernel
-def _middles(
-    values: np.ndarray, starts: np.ndarray, phases: np.ndarray, result: np.ndarray
-) -> None:
-    ordered, edges = np.empty(len(values)), np.empty(phases.max() + 3, np.int64)
-    for entity in range(len(starts) - 1):
-        rows = range(starts[entity], starts[entity + 1])
-        edges[:] = 0
-        for row in rows:
-            edges[phases[row] + 2] += 1
-        for phase in range(2, len(edges)):
-            edges[phase] += edges[phase - 1]
-        for row in rows:
-            ordered[edges[phases[row] + 1]] = values[row]
-            edges[phases[row] + 1] += 1
-        for phase in range(len(edges) - 2):
-            if edges[phase + 1] - edges[phase] > 2:
-                ordered[edges[phase] : edges[phase + 1]].sort()
-        for row in rows:
-            first, others = edges[phases[row]], edges[phases[row] + 1] - edges[phases[row]] - 1
-            for side in range(2 if others > 1 else 0):
-                place = first + (others - 1 + side) // 2
-                result[side, row] = ordered[place + (ordered[place] >= values[row])]

@@ -16,6 +16,8 @@ _LONGEST_LEVEL = 1025  # rows; a running median costs as many steps for each
 _TREND_LAG = 6  # a slope is taken over this part of the rows, so that one shift cannot tilt it
 _SPLIT = 6  # median errors, by which two ordinary rows hardly differ
 _PAUSE = 16  # steps in which a level may wander as far as it moves from row to row
+_SETTLED = 168  # rows that show the level on each side of a pause
+_TRIED = 12  # entities on which both kinds of season are tried
 _SEARCHED = 2**15  # rows in which an unknown period is sought
 _LEAST_ECHO = 0.3  # the correlation with the last cycle that makes a period worth trying
 
@@ -32,39 +34,77 @@ class Adjusted(NamedTuple):
 
 
 def adjust(panel: Panel, values: np.ndarray, is_dated: bool) -> Adjusted:
-    """For each entity, seasons either add to its level or multiply it, whichever fits better."""
-    terms, factors = _explained(panel, values, is_dated), np.ones(len(panel))
-    if (is_positive := np.minimum.reduceat(values, panel.starts[:-1]) > 0).any():
-        logs = _explained(panel, np.log(np.where(panel.each(is_positive), values, 1)), is_dated)
-        own = np.exp((logs - panel.each(panel.mean(logs))).clip(-50, 50))
-        is_better = _error(panel, values / own) < _error(panel, values - terms)
-        chosen = panel.each(is_positive & is_better)
-        terms, factors = np.where(chosen, 0, terms), np.where(chosen, own, 1)
-    drifts = _drifts(panel, adjusted := (values - terms) / factors)
-    return Adjusted(adjusted - drifts, factors, terms + factors * drifts)
+    """Seasons either add to an entity's level or multiply it, whichever fits better."""
+    is_positive = np.minimum.reduceat(values, panel.starts[:-1]) > 0
+    some = slice(panel.starts[min(_TRIED, len(panel.counts))])
+    if not is_positive.any():
+        return _adjusted(panel, values, is_positive, is_dated)
+    tried, own = panel[some], is_positive[:_TRIED]
+    plain, logs = (
+        _adjusted(tried, values[some], own & is_log, is_dated) for is_log in (False, True)
+    )
+    gains = _error(tried, plain.values) / _error(tried, logs.values)
+    if len(tried) < len(panel):  # a few speak for all
+        is_log = not own.any() or np.median(gains[own]) > 1 - _LEAST_GAIN
+        return _adjusted(panel, values, is_positive & is_log, is_dated)
+    return Adjusted(*np.where(panel.each(gains > 1), logs, plain))
 
 
-def _drifts(panel: Panel, values: np.ndarray) -> np.ndarray:
-    """A file that comes after a pause begins at its own level, as far as a series may wander."""
-    drifts, is_new = np.zeros(len(panel)), panel.rows >= 0
-    seams = np.flatnonzero(is_new[1:] & ~is_new[:-1]) + 1
-    missed = panel.waits[seams] / panel.steps[panel.owners[seams]]
-    for seam, steps in zip(seams[missed > _PAUSE], missed[missed > _PAUSE], strict=True):
+def _adjusted(panel: Panel, values: np.ndarray, in_logs: np.ndarray, is_dated: bool) -> Adjusted:
+    is_log = panel.each(in_logs)
+    total = _explained(panel, np.log(values, where=is_log, out=values.copy()), is_dated)
+    factors = np.exp(((total - panel.each(panel.mean(total))) * is_log).clip(-50, 50))
+    terms = total * ~is_log
+    adjusted = (values - terms) / factors
+    # Noise may have grown with the level during a pause, even where the seasons have not.
+    for before, after in _pauses(panel):
+        old, new = (np.median(values[each]) for each in (before, after))
+        noise = [
+            np.abs(np.diff(adjusted[each])).sum() / len(adjusted[each]) for each in (before, after)
+        ]
+        if 0 < old < new and 0 < noise[0] < noise[1]:
+            rest, level = (
+                slice(after.start, panel.span(after.start).stop),
+                np.median(adjusted[after]),
+            )
+            louder = min(noise[1] / noise[0], new / old)
+            terms[rest] += factors[rest] * level * (1 - louder)
+            factors[rest] *= louder
+    return Adjusted((values - terms) / factors, factors, terms)
+
+
+def _pauses(panel: Panel) -> Iterator[tuple[slice, slice]]:
+    """Where this file begins long after the saved past: the rows on each side."""
+    seams = np.flatnonzero((panel.rows[1:] >= 0) & (panel.rows[:-1] < 0)) + 1
+    for seam in seams[panel.waits[seams] > _PAUSE * panel.steps[panel.owners[seams]]].tolist():
         own = panel.span(seam)
-        before, after = values[own.start : seam][-2 * _PAUSE :], values[seam : own.stop]
-        reach = np.median(np.abs(np.diff(before, prepend=before[0]))) * (steps / _PAUSE) ** 0.5
-        step = np.median(after[: 2 * _PAUSE]) - np.median(before)
-        drifts[seam : own.stop] += np.clip(step, -reach, reach)
+        yield (
+            slice(max(seam - _SETTLED, own.start), seam),
+            slice(seam, min(seam + _SETTLED, own.stop)),
+        )
+
+
+def _drifts(panel: Panel, values: np.ndarray, trend: np.ndarray) -> np.ndarray:
+    """A file that comes after a pause begins at its own level, as far as a series may wander."""
+    drifts = np.zeros(len(panel))
+    for before, after in _pauses(panel):
+        seam, earlier = after.start, values[before]
+        missed = panel.waits[seam] / panel.steps[panel.owners[seam]]
+        reach = np.median(np.abs(np.diff(earlier, prepend=earlier[0]))) * (missed / _PAUSE) ** 0.5
+        reach += abs(trend[seam] - trend[seam - 1])  # which need not have gone on
+        step = np.median(values[after]) - np.median(earlier)
+        drifts[seam : panel.span(seam).stop] += np.clip(step, -reach, reach)
     return drifts
 
 
 def _error(panel: Panel, values: np.ndarray) -> np.ndarray:
-    return panel.mean(np.abs(values - panel.running_median(values, 33)))
+    return panel.mean(np.abs(values - panel.running_median(values, 33))) + 1e-300
 
 
 def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
     """Trend and seasons together. An entity gets a season only if it predicts rows left out."""
-    total = _trend(panel, values)
+    trend = _trend(panel, values)
+    total = trend + _drifts(panel, values - trend, trend)
     if np.isnan(steps := panel.steps).all():
         return total
     step = float(np.nanmedian(steps))
@@ -86,7 +126,7 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
             rest = values - level - total + own
             better = _by_phase(panel, rest, phases)[0]
             total = total - own + better * panel.each(panel.sum(own != 0) > 0)
-    return total
+    return total + _drifts(panel, values - total, trend)
 
 
 def _trend(panel: Panel, values: np.ndarray) -> np.ndarray:
@@ -126,7 +166,9 @@ def _season(panel: Panel, values: np.ndarray, phases: np.ndarray, width: int) ->
     return season * panel.each(helps)
 
 
-def _by_phase(panel: Panel, values: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _by_phase(
+    panel: Panel, values: np.ndarray, phases: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The median of the other rows in each one's phase, and its error."""
     lower, upper = np.nan_to_num(panel.middles(values, phases))
     errors = np.abs(values - (median := (lower + upper) / 2))

@@ -41,7 +41,9 @@ def stuck(course: Course, rules: Standards, rivals: int) -> list[Event]:
         told = f"is stuck at {value} for {stop - first + 1:,} rows {during}"
         places, shown = np.arange(first, stop), course.around(first, stop - 1)
         usual = np.quantile(np.delete(course.values[shown], places - shown.start), [0.05, 0.95])
-        trace = course.trace(shown, (np.full(shown.stop - shown.start, each) for each in usual), places)
+        trace = course.trace(
+            shown, (np.full(shown.stop - shown.start, each) for each in usual), places
+        )
         found.append(course.event(STUCK, places, ratios[index], told, trace))
     return found
 

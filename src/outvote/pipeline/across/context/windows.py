@@ -1,0 +1,111 @@
+"""Kernels over groups of rows, each of which lies between two of the `starts`."""
+
+import numpy as np
+
+from outvote.kernels.jit import helper, kernel
+
+
+@helper
+def _select(values: np.ndarray, rank: int) -> float:
+    """Quickselect, with partitions that do not branch."""
+    low, high = 0, len(values)
+    while True:
+        pivot, below, equal = values[(low + high) // 2], low, 0
+        for place in range(low, high):
+            value = values[place]
+            values[place], values[below] = values[below], value
+            below += value < pivot
+            equal += value == pivot
+        if below <= rank < below + equal:
+            return pivot
+        if rank < below:
+            high = below
+            continue
+        low = below
+        for place in range(below, high):
+            value = values[place]
+            values[place], values[low] = values[low], value
+            low += value == pivot
+
+
+@kernel
+def quantiles(
+    values: np.ndarray, starts: np.ndarray, shares: np.ndarray, most: int, result: np.ndarray
+) -> None:
+    drawn = np.empty(most)
+    for group in range(len(starts) - 1):
+        size, count = starts[group + 1] - starts[group], 0
+        for draw in range(min(size, most)):
+            # Multiples of the golden ratio are spread evenly, and in step with no season.
+            place = draw if size <= most else int(draw * 0.6180339887498949 % 1 * size)
+            drawn[count] = values[starts[group] + place]
+            count += not np.isnan(drawn[count])
+        for index in range(len(shares) if count else 0):
+            result[index, group] = _select(drawn[:count], int(shares[index] * (count - 1) + 0.5))
+
+
+@kernel
+def running_max(values: np.ndarray, starts: np.ndarray) -> None:
+    for entity in range(len(starts) - 1):
+        for row in range(starts[entity] + 1, starts[entity + 1]):
+            values[row] = max(values[row], values[row - 1])
+
+
+@kernel
+def running_mean(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
+    for entity in range(len(starts) - 1):
+        start, stop = starts[entity], starts[entity + 1]
+        own = min(width, stop - start)
+        total = values[start : start + own].sum()
+        for row in range(start, stop):
+            first = row - own // 2
+            if start < first <= stop - own:
+                total += values[first + own - 1] - values[first - 1]
+            result[row] = total / own
+
+
+@kernel
+def running_median(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
+    for entity in range(len(starts) - 1):
+        start, stop = starts[entity], starts[entity + 1]
+        own = min(width, stop - start)
+        window = values[start : start + own].copy()
+        window.sort()
+        for row in range(start, stop):
+            first = row - own // 2
+            if start < first <= stop - own:  # the new value slides from the old one's place
+                old, new, place, left = values[first - 1], values[first + own - 1], 0, own
+                while left > 1:
+                    place += (left // 2) * (window[place + left // 2] <= old)
+                    left -= left // 2
+                while place + 1 < own and window[place + 1] < new:
+                    window[place] = window[place + 1]
+                    place += 1
+                while place > 0 and window[place - 1] > new:
+                    window[place] = window[place - 1]
+                    place -= 1
+                window[place] = new
+            result[row] = (window[(own - 1) // 2] + window[own // 2]) / 2
+
+
+@kernel
+def middles(values: np.ndarray, starts: np.ndarray, phases: np.ndarray, result: np.ndarray) -> None:
+    ordered, edges = np.empty(len(values)), np.empty(phases.max() + 3, np.int64)
+    for entity in range(len(starts) - 1):
+        rows = range(starts[entity], starts[entity + 1])
+        edges[:] = 0
+        for row in rows:
+            edges[phases[row] + 2] += 1
+        for phase in range(2, len(edges)):
+            edges[phase] += edges[phase - 1]
+        for row in rows:
+            ordered[edges[phases[row] + 1]] = values[row]
+            edges[phases[row] + 1] += 1
+        for phase in range(len(edges) - 2):
+            if edges[phase + 1] - edges[phase] > 2:
+                ordered[edges[phase] : edges[phase + 1]].sort()
+        for row in rows:
+            first, others = edges[phases[row]], edges[phases[row] + 1] - edges[phases[row]] - 1
+            for side in range(2 if others > 1 else 0):
+                place = first + (others - 1 + side) // 2
+                result[side, row] = ordered[place + (ordered[place] >= values[row])]
