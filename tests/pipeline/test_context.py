@@ -122,6 +122,12 @@ def test_a_shift_is_one_finding_where_it_begins(start, factor):
     assert ("rose" if factor > 1 else "fell") in finding.text and "stayed" in finding.text
 
 
+def test_a_shift_is_not_mistaken_for_a_trend():
+    table = readings(40, 3)
+    table.loc[620:, "load"] *= 1.6
+    assert only(outvote.scan(table.round({"load": 2})), "shift").rows[0] == 620
+
+
 @pytest.mark.parametrize(("factor", "words"), [(5, "more erratic"), (0.1, "steadier")])
 @pytest.mark.parametrize("stop", [1300, 2000])
 def test_a_change_in_variability_is_one_finding(factor, words, stop):

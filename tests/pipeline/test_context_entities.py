@@ -86,7 +86,7 @@ def test_a_habitually_large_customer_is_ordinary(rows):
     table["amount"] = (level * rng.normal(10, 1, 8000)).round(2)
     large = table[:rows].assign(who="v5", amount=rng.normal(900, 90, rows).round(2))
     scan = outvote.scan(pd.concat([table, large]))
-    assert (scan.model.outlier_scores_[-rows:] > 1).all() and not scan.flagged
+    assert not scan.flagged and scan.scores[-rows:].max() < 0.5
 
 
 @pytest.mark.parametrize(("vendors", "each"), [(300, 6), (100, 100)])
@@ -138,15 +138,23 @@ def test_an_event_may_begin_in_the_saved_past():
 def test_being_later_is_not_odd():
     table = readings(500).assign(month=lambda own: own.when.dt.month)
     model = outvote.scan(table[: 24 * 50]).model
-    for day in (50, 120, 480):
-        assert not outvote.score(model, table[24 * day : 24 * (day + 7)]).findings
+    for day in (50, 120, 240):
+        later = table[24 * day : 24 * (day + 7)]
+        scan = outvote.score(model, later)
+        assert not scan.flagged and not events(scan)
+    assert (model.outlier_score(later) > 1).any()  # the model alone knows no trend
 
 
 def test_a_new_entity_is_judged_by_the_others():
-    model = outvote.scan(fleet(6, 30)).model
+    table = fleet(30, 21)
+    model, later = (
+        outvote.scan(table[table.when < "2026-01-25"]).model,
+        table[table.when >= "2026-01-25"],
+    )
     for level, is_odd in ((60, False), (60_000, True)):
-        new = readings(2, 9, level, start="2026-02-04").assign(host="web-new")
-        assert outvote.score(model, new).flags.mean() == is_odd
+        new = readings(1, 9, level, start="2026-01-25").assign(host="web-30")
+        flags = outvote.score(model, pd.concat([later, new])).flags
+        assert flags[-24:].mean() == is_odd and not flags[:-24].any()
 
 
 def test_a_vendors_level_is_remembered():

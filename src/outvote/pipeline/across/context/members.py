@@ -31,7 +31,7 @@ class Votes(NamedTuple):
     level: np.ndarray
     nearby: np.ndarray  # the median of the few rows around each
     unrest: np.ndarray  # the logarithm of each row's distance from the last
-    band: np.ndarray  # (below, above): how far from the level one row may lie
+    bands: dict[str, np.ndarray]  # (below, above): how far one row may lie from those two
 
 
 def vote(
@@ -40,8 +40,8 @@ def vote(
     """`values` are free of trend and season. Differences below an entity's `step` mean nothing."""
     level, nearby = (panel.running_median(values, width) for width in (rules.level, rules.spike))
     moves = np.abs(np.nan_to_num(panel.changes(values)))
-    usual = panel.each(np.maximum(panel.quantile(moves, 0.5), step))
-    unrest, members = np.log(moves + usual / 2), []
+    slight = panel.each(np.maximum(panel.quantile(moves, 0.25), step))
+    unrest, members = np.log(moves + slight), []
 
     def add(kind: str, width: int, heights: np.ndarray, least: np.ndarray) -> np.ndarray:
         # Logarithms have no long tails, so their core tells all, and a long event cannot move it.
@@ -61,9 +61,10 @@ def vote(
         members.append(Member(kind, width, heights.astype(np.float32), ratios.astype(np.float32)))
         return sides
 
-    add(SPIKE, 1, values - nearby, step)
     away = values - level
-    band = add(DEPARTURE, 1, away, step)
+    bands = {
+        kind: add(kind, 1, own, step) for kind, own in ((SPIKE, values - nearby), (DEPARTURE, away))
+    }
     for width in rules.means:
         add(DEPARTURE, width, panel.running_mean(away, width), step)
     for width in rules.shifts:
@@ -77,7 +78,7 @@ def vote(
         for kind in {each.kind: None for each in members}
     ]
     combined = sum(each**rules.agreement for each in kinds) ** (1 / rules.agreement)
-    return Votes(members, combined, level, nearby, unrest, band)
+    return Votes(members, combined, level, nearby, unrest, bands)
 
 
 def _across(panel: Panel, centred: np.ndarray, width: int) -> np.ndarray:

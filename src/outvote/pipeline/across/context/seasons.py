@@ -121,6 +121,7 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
         phases = _phases(panel.times, period * step, round(period))
         total = total + _season(panel, values - total, phases, int(min(period, _LONGEST_LEVEL)))
     if found:  # again, now that the level is no longer blurred by the seasons, nor they by it
+        total = total + _trend(panel, values - total)
         level = panel.running_median(values - total, max(width for _, width, _ in found))
         for phases, _, own in found:
             rest = values - level - total + own

@@ -55,7 +55,9 @@ def growth(course: Course) -> tuple[Course, list[Event]]:
     rates = changes / np.where(panel.waits > 0, panel.waits / panel.each(panel.steps), np.nan)
     is_reset = (changes < 0) & (values < -changes / 4)
     is_habit = is_reset & panel.each(panel.sum(is_reset) >= _HABIT)
-    rates[changes < 0] = np.nan
+    # Across a gap, the growth is an average that no single step need resemble.
+    is_gap = panel.each(panel.is_regular) & (panel.waits > 1.5 * panel.each(panel.steps))
+    rates[(changes < 0) | is_gap] = np.nan
     for first, stop in zip(*runs((changes < 0) & ~is_habit), strict=True):
         own = panel.span(first)
         places, expected = np.arange(first, stop), None

@@ -76,7 +76,7 @@ class Series:
             return []
         first, stop = near.start + found.start, near.start + found.stop
         if stop - first < _LASTING or (first == own.start) == (stop == own.stop):
-            return [self._excursion(first, stop, level[first:stop], ratio)]
+            return [self._excursion(first, stop, level[first:stop], ratio, member.kind)]
         usual = float(np.median(level[first:stop]))
         odd = usual + sign * float(np.median(excess[found]))
         at_end = Change(first, stop, usual, odd)
@@ -98,7 +98,9 @@ class Series:
             return [self._excursion(first, stop, np.full(stop - first, change.before), ratio)]
         return self._lasting(kind, change._replace(first=first, stop=stop), 2 * member.width, ratio)
 
-    def _excursion(self, first: int, stop: int, level: np.ndarray, ratio: float) -> Event:
+    def _excursion(
+        self, first: int, stop: int, level: np.ndarray, ratio: float, by: str = DEPARTURE
+    ) -> Event:
         course, places, spell = self._course, np.arange(first, stop), self._course.number.spell
         self._tell(first, stop)
         values, own = course.values[places], course.values[course.panel.span(first)]
@@ -111,9 +113,9 @@ class Series:
             told += f" {course.during(first, stop - 1)}, reaching {value}"
         told += f" where about {spell(expected[worst])} was expected"
         shown = course.around(first, stop - 1)
-        middle = self._votes.level[shown].copy()
+        middle = (self._votes.nearby if by == SPIKE else self._votes.level)[shown].copy()
         middle[places - shown.start] = level
-        trace = course.trace(shown, self._band(shown, middle), places)
+        trace = course.trace(shown, self._band(shown, middle, by), places)
         kind = SPIKE if is_high else DIP
         return course.event(kind, places, ratio, told, trace, values, expected)
 
@@ -162,9 +164,9 @@ class Series:
         )
         return [course.event(kind, places, ratio, told, trace)]
 
-    def _band(self, shown: slice, level: np.ndarray) -> list[np.ndarray]:
+    def _band(self, shown: slice, level: np.ndarray, by: str = DEPARTURE) -> list[np.ndarray]:
         """In the user's units."""
-        below, above = self._votes.band[:, shown]
+        below, above = self._votes.bands[by][:, shown]
         return [self._adjusted.restore(edge, shown) for edge in (level - below, level + above)]
 
     def _tell(self, first: int, stop: int) -> None:

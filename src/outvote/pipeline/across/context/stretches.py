@@ -52,8 +52,10 @@ def locate_change(
     )
     back = _lasts(-sides(line[at - 1 :: -1][:_SOUGHT]), width) or at
     on = _lasts(sides(line[at:][:_SOUGHT]), width) or len(line) - at
-    if back < at and (back < on or at + on == len(line)):  # this is the way back
-        return Change(at - back, at, after, before)
+    if (edge := at - back) and (back < on or at + on == len(line)):
+        left, right = average(line[max(edge - width, 0) : edge]), average(line[edge:at][:width])
+        if (left - right) / (after - before) > 0.5:  # it went as abruptly, so this is the way back
+            return Change(edge, at, after, before)
     return Change(at, at + on, before, after)
 
 
