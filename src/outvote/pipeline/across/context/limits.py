@@ -57,8 +57,7 @@ def find_limits(
         crowding = rivals ** (rules.heaviness * (1 - likeness))
         usual = np.maximum(edge + scale * odds, rules.habit_margin * habit) * crowding
         usual[~is_long] = np.inf
-        shared = _shared_habit(peaks / usual[owners], starts, panel.times[firsts], is_long, rules)
-        more = max(rules.habit_margin * shared, 1)
+        more = _shared_habit(peaks / usual[owners], starts, panel.times[firsts], is_long, rules)
         sides.append((usual * more, edge + gentle * odds, crowding * more))
     return Limits(*np.swapaxes(sides, 0, 1))
 
@@ -79,11 +78,13 @@ def _habit(
 def _shared_habit(
     ratios: np.ndarray, starts: np.ndarray, times: np.ndarray, is_long: np.ndarray, rules: Standards
 ) -> float:
-    """The ratio that many entities reach, at different times. Short series cannot show it alone."""
+    """The factor for what many entities do at different times, which no short series can show."""
     many = max(rules.habit, int(rules.habit_entities * is_long.sum()))
     if is_long.sum() < 2 * many or not np.ptp(times):
-        return 0.0
+        return 1.0
     highest = np.zeros(_OCCASIONS + 1)
     np.maximum.at(highest, ((times - times.min()) / np.ptp(times) * _OCCASIONS).astype(int), ratios)
     of_entities = np.sort(np.maximum.reduceat(ratios, starts[:-1]))
-    return float(min(of_entities[-many], np.sort(highest)[-rules.habit]))
+    factor = max(rules.habit_margin * min(of_entities[-many], np.sort(highest)[-rules.habit]), 1)
+    # The further past their limits they go, the heavier is the tail in which the worst of them lie.
+    return float(factor * many ** (rules.heaviness * min(factor - 1, 1)))

@@ -15,6 +15,7 @@ _PRECEDENTS = 128  # rows that a record must have behind it
 _RISE = 16  # rows in which a peak may build up without being its own precedent
 _LEAST_UNREST = 0.9  # the deviation that normal noise gives to a change in unrest over one row
 _OWN_PULL = 1.15  # an ordinary row draws the median of a few towards itself, and a spike cannot
+_UNSTEADY = 1.25  # times normal noise's limit is all that a series' own peaks may ask of unrest
 _SURE = 1e4  # times the limit: no vote counts for more
 
 
@@ -54,6 +55,9 @@ def vote(
         limits = find_limits(panel, heights, width, deviation, rules, rivals)
         if kind == SPIKE:  # a lull between spikes is no dip
             limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))
+        if kind == VARIABILITY:  # few blocks are left to learn from, and the event fills some
+            capped = np.minimum(limits.usual, _UNSTEADY * limits.normal)
+            limits = limits._replace(usual=np.where(np.isinf(limits.usual), np.inf, capped))
         sides = np.repeat(limits.usual, panel.counts, axis=1)
         if width <= rules.means[0]:
             sides = np.minimum(sides, _records(panel, heights, limits, rules, kind == SPIKE))

@@ -27,7 +27,8 @@ class _Noisy(NamedTuple):
 
     def drowns(self, event: Event) -> bool:
         is_inside = event.entity == self.entity and self.start <= event.start <= self.end
-        return is_inside and event.kind in (SPIKE, DIP) and event.ratio < self.factor
+        kinds = (SPIKE, DIP, SHIFT) if event.start > self.start else (SPIKE, DIP)
+        return is_inside and event.kind in kinds and event.ratio < self.factor
 
 
 class Series:
