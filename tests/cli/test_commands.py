@@ -69,10 +69,12 @@ def test_a_saved_model_scores_a_later_file_in_another_spelling(cli, table):
     assert_allclose(out["outlier_score"], outvote.load("m.outvote").outlier_score(later))
 
 
-def test_a_flood_of_flags_names_its_column(cli, table):
+def test_a_column_gone_blank_is_one_finding(cli, table):
     TABLE.with_columns(payment=None).write_csv("later.csv")
     cli("scan", table, "--save", "m")
-    assert "most rows are flagged for the column 'payment'" in cli("score", "m", "later.csv").out
+    result = json.loads(cli("score", "m", "later.csv", "--json").out)
+    assert [each["columns"] for each in result["findings"] if each["fails"]] == [["payment"]]
+    assert result["flagged"] < 20
 
 
 def test_any_saved_detector_can_be_scored(cli):

@@ -68,6 +68,7 @@ class Scan:
             self._conclusions.append(conclusion._replace(scores=np.empty(0)))
             self.scores = conclusion.scores
             self._by_model &= self.scores > model.threshold_
+            self._by_model[list(conclusion.claimed)] = False
         self._scored = scored = replace(scored, scores=self.scores)
         self.flags, self.accuracy = self.scores > model.threshold_, scored.measure(self.scores)
         self.oddest = scored.oddest(model.threshold_, model.n_features_in_)
@@ -132,14 +133,6 @@ class Scan:
         notes += [note for each in self._conclusions for note in each.notes]
         if self.flagged > len(self.oddest.positions):
             notes.append(f"only the {len(self.oddest.positions):,} oddest rows are given a reason")
-        if self.flagged >= 10 and self.flagged > self.scored / 2 and self.model.columns_:
-            widest = max(self.findings, key=lambda each: len(each.rows) * bool(each.columns))
-            name = "".join(map(repr, widest.columns[:1]))
-            if name and len(widest.rows) > min(self.flagged, len(self.oddest.positions)) / 2:
-                notes.append(
-                    f"most rows are flagged for the column {name}; if it is only bookkeeping, "
-                    f"scan the training file again with --ignore {name}"
-                )
         return notes
 
     @property

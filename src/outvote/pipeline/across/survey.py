@@ -28,6 +28,7 @@ class Conclusion(NamedTuple):
     findings: Sequence[Finding] = ()  # which hold every row that this survey flags
     reasons: Callable[[int], list[Reason]] = lambda row: []
     notes: Sequence[str] = ()
+    claimed: Sequence[int] = ()  # flagged rows of which it says all that the model would
 
 
 class Survey(ABC):

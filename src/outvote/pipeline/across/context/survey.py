@@ -118,7 +118,9 @@ class Context(Survey):
         labels = dict(zip(codes.tolist(), history.labels(codes), strict=True))
         teller = Teller(events, layout, labels, history.numbers)
         findings = teller.findings(scores, ramp, len(panel.counts))
-        return Conclusion(scores, findings, teller.reasons, _notes(layout, history, bool(events)))
+        claimed = np.flatnonzero(charges.is_answerable & (oddness > 1)).tolist()
+        notes = _notes(layout, history, bool(events))
+        return Conclusion(scores, findings, teller.reasons, notes, claimed)
 
     def _arrivals(self, history: History) -> list[Event]:
         panel, sequence = history.panel, history.sequence
