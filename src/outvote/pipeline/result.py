@@ -223,7 +223,7 @@ class Scan:
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that neither its style nor its script meets the notebook's."""
-        frame = 'sandbox="allow-scripts" style="width: 100%; height: 700px; border: 0"'
+        frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:700px;border:0"'
         return f'<iframe {frame} srcdoc="{escape(self._page())}"></iframe>'
 
     def _page(self) -> str:

@@ -8,23 +8,21 @@ import numpy as np
 from PIL import Image
 
 from outvote.pipeline.result import Scan
+from outvote.report.listing import Listing
 
-SHOWN, _NEIGHBOURS, _SIDE = 36, 3, 128
+_NEIGHBOURS, _SIDE = 3, 128
 _PAPER, _INK = np.array([250, 247, 242]), np.array([196, 58, 29])
 
 
-def gallery(scan: Scan) -> list[dict[str, Any]]:
-    """Empty for an input that has no pictures."""
+def gallery(scan: Scan, listing: Listing) -> list[dict[str, Any]]:
     source, model = scan.source, scan.model
-    if source.thumbnail(scan.oddest.positions[0], 1) is None:
-        return []
-    oddest, sample = scan.oddest.rows[:SHOWN], scan.typical
+    oddest, sample = listing.rows, scan.typical
     scores = scan.scores[sample.positions]
     ordinary = np.flatnonzero(scores <= np.quantile(scores, 0.8))
     likeness = model.coordinates(oddest) @ model.coordinates(sample.rows[ordinary]).T
     errors = model.error_maps(oddest)
     cards = []
-    for index, position in enumerate(scan.oddest.positions[:SHOWN].tolist()):
+    for index, position in enumerate(listing.positions.tolist()):
         nearest = sample.positions[ordinary[np.argsort(-likeness[index])]]
         cards.append(
             {

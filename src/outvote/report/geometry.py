@@ -1,16 +1,24 @@
 """From values to places in a drawing."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_LABEL_ROOM = 28  # pixels
+_LABEL_ROOM, _LETTER_WIDTH = 28, 8  # pixels
+
+
+def _briefly(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
 
 
 class Axis:
-    """Covers some values, between two pixel positions. "asinh" is linear up to about `unit`."""
+    """Covers some values, between two pixel positions. 
+
+    "asinh" is linear up to about `unit`, and "linear" has its ticks at round multiples of it.
+    """
 
     def __init__(
         self,
@@ -19,7 +27,9 @@ class Axis:
         end: float,
         form: Literal["linear", "log", "asinh"] = "linear",
         unit: float = 1,
+        spell: Callable[[float], str] = _briefly,
     ) -> None:
+        self._spell = spell
         self.start, self.end, self._form, self._unit = start, end, form, unit
         self.low, self.high = float(np.nanmin(values)), float(np.nanmax(values))
         low, high = self._bend(np.array([self.low, self.high]))
@@ -37,22 +47,27 @@ class Axis:
         """Round values that are not crowded, as places and labels."""
         kept: list[tuple[float, str]] = []
         for value in (each for each in self._round_values() if self.low <= each <= self.high):
-            if all(abs(self(value) - place) >= _LABEL_ROOM for place, _ in kept):
-                label = f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
-                kept.append((self(value), label))
+            place, label = self(value), self._spell(value)
+            if all(abs(place - at) >= self._room(label, other) for at, other in kept):
+                kept.append((place, label))
         return kept
+
+    def _room(self, label: str, other: str) -> float:
+        is_across = self.start < self.end  # an upright axis starts at the foot of the drawing
+        return max(_LABEL_ROOM, is_across * _LETTER_WIDTH * (len(label + other) / 2 + 1))
 
     def _round_values(self) -> list[float]:
         """The roundest first."""
         if self.high == self.low:
             return [self.low]
         if self._form == "linear":
-            rough = max(self.high / 5 - self.low / 5, 1e-300)
+            rough = max((self.high / 5 - self.low / 5) / self._unit, 1e-300)
             power = 10.0 ** math.floor(math.log10(rough))
-            step = power * next(size for size in (1, 2, 5, 10) if size * power >= rough)
+            step = self._unit * power * next(n for n in (1, 2, 5, 10) if n * power >= rough)
             return [step * (math.ceil(self.low / step) + n) for n in range(7)]
         first = math.floor(math.log10(self.low if self._form == "log" else self._unit / 2))
-        return [0.0] + [digit * 10.0**power for digit in (1, 2, 5) for power in range(first, 308)]
+        digits = (1, -1, 2, -2, 5, -5)
+        return [0.0] + [digit * 10.0**power for digit in digits for power in range(first, 308)]
 
     def _bend(self, values: np.ndarray) -> np.ndarray:
         if self._form == "asinh":

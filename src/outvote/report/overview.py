@@ -5,36 +5,49 @@ from typing import Any
 import numpy as np
 
 from outvote.pipeline.result import Scan
-from outvote.report.geometry import Axis, bars, dots
+from outvote.report.geometry import Axis, dots
+from outvote.report.listing import Listing
 from outvote.transforms.axes import principal_axes
 
-_BINS = 56
+_BINS = 44
 _TOP_SHARE = 0.05
 _MOST_MEMBERS = 16
 
 
-def score_chart(scan: Scan) -> dict[str, Any]:
+def score_chart(scan: Scan, listing: Listing) -> dict[str, Any]:
     """A histogram with logarithmic heights, so that a single row shows."""
-    scores, threshold = scan.scores[~np.isnan(scan.scores)], scan.model.threshold_
+    scores, threshold = np.sort(scan.scores[~np.isnan(scan.scores)]), scan.model.threshold_
     x = Axis([scores.min(), scores.max(), threshold], 52, 508)
     if scores.max() > 5 * threshold > 0:
         x = Axis([x.low, x.high], x.start, x.end, "asinh", threshold)
     cut, width = x(threshold), (x.end - x.start) / _BINS
-    # Bins start at the cut-off, so that none holds both verdicts.
-    places = np.ceil((x.exact(scores) - cut) / width)
-    places = np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
-    bins, counts = np.unique(places, return_counts=True)
+
+    def bin_of(scores: np.ndarray) -> np.ndarray:
+        """Bins start at the cut-off, so that none holds both verdicts."""
+        places = np.ceil((x.exact(scores) - cut) / width)
+        return np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
+
+    bins, firsts, counts = np.unique(bin_of(scores), return_index=True, return_counts=True)
+    listed = bin_of(scan.scores[listing.positions])
     y = Axis([0.6, max(counts.max(), 10)], 262, 26, "log")
-    lefts, tops = cut + (bins - 1) * width + 0.5, np.array(y(counts))
-    usual = bars(lefts[bins <= 0], width - 1, tops[bins <= 0], y.start)
-    odd = bars(lefts[bins > 0], width - 1, tops[bins > 0], y.start)
-    return {"x": x, "y": y, "cut": cut, "usual": usual, "odd": odd}
+    bars = [
+        {
+            "left": round(cut + (own - 1) * width, 1),
+            "top": y(count),
+            "count": count,
+            "span": " to ".join(dict.fromkeys(f"{scores[at]:z.3g}" for at in (i, i + count - 1))),
+            "flagged": own > 0,
+            "members": np.flatnonzero(listed == own).tolist(),
+        }
+        for own, i, count in zip(bins.tolist(), firsts, counts.tolist(), strict=True)
+    ]
+    return {"x": x, "y": y, "cut": cut, "width": round(width, 1), "bars": bars}
 
 
-def row_map(scan: Scan, shown: int) -> dict[str, Any]:
+def row_map(scan: Scan, listing: Listing) -> dict[str, Any]:
     """The sample and the flagged rows on the two principal axes of the sample."""
     sample = scan.model.coordinates(scan.typical.rows)
-    oddest = scan.model.coordinates(scan.oddest.rows[:shown])
+    oddest = scan.model.coordinates(listing.rows)
     centre = np.median(sample, axis=0)
     axes = np.zeros((2, len(centre)))
     found = principal_axes((sample - centre).clip(-4, 4), 2)[0]
@@ -44,19 +57,18 @@ def row_map(scan: Scan, shown: int) -> dict[str, Any]:
     xs = Axis(points[:, 0], 12, 508, "asinh", unit)(points[:, 0])
     ys = Axis(points[:, 1], 288, 12, "asinh", unit)(points[:, 1])
     usual = np.flatnonzero(scan.scores[scan.typical.positions] <= scan.model.threshold_)
-    flagged = range(len(sample), len(sample) + min(scan.flagged, len(oddest)))
-    odd = [(rank, xs[at], ys[at]) for rank, at in enumerate(flagged, 1)]
+    odd = [(at, xs[len(sample) + at], ys[len(sample) + at]) for at in range(listing.flagged)]
     return {"usual": dots(np.take(xs, usual), np.take(ys, usual)), "odd": odd[::-1]}
 
 
-def agreement(scan: Scan, shown: int) -> dict[str, Any] | None:
+def agreement(scan: Scan, listing: Listing) -> dict[str, Any] | None:
     """A member votes for a row that it puts among the oddest twentieth of the sample."""
     sample = scan.model.member_scores(scan.typical.rows)
     if len(sample) < 2:
         return None
-    oddest = scan.model.member_scores(scan.oddest.rows[:shown])
+    oddest = scan.model.member_scores(listing.rows)
     votes = np.array([oddest[name] > np.quantile(sample[name], 1 - _TOP_SHARE) for name in sample])
-    judged = min(scan.flagged or 10, votes.shape[1])
+    judged = min(listing.flagged or 10, votes.shape[1])
     shares = sorted(
         zip(sample, votes[:, :judged].mean(axis=1).tolist(), strict=True), key=lambda pair: -pair[1]
     )

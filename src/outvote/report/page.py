@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import outvote
+from outvote.pipeline.findings import counted
 
 
 def clip(text: object, length: int = 60) -> str:
@@ -16,7 +17,8 @@ def clip(text: object, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def render_page(template: str, **context: Any) -> str:
+def render_page(template: str, scripts: list[str], **context: Any) -> str:
+    """The `scripts` run in their order, as one module."""
     environment = Environment(
         loader=PackageLoader("outvote.report"),
         autoescape=True,
@@ -25,7 +27,10 @@ def render_page(template: str, **context: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"clip": clip, "count": "{:,}".format, "percent": "{:.0%}".format}
-    script = files("outvote.report").joinpath("templates/table.js").read_text("utf-8")
+    environment.filters["counted"] = counted
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    folder = files("outvote.report") / "scripts"
+    script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in scripts)
     # The page's policy lets this one script run, and lets nothing be fetched.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     shared = {"script": Markup(script), "script_digest": digest, "version": outvote.__version__}

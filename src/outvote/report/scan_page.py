@@ -1,4 +1,4 @@
-"""The report of `scan` and `score`. Its size does not depend on the input's."""
+"""The report of `scan` and `score`. Its size is bounded, whatever the input's."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,64 +6,84 @@ from typing import Any
 
 import numpy as np
 
+from outvote.default.reason import Reason
+from outvote.pipeline.findings import Finding
 from outvote.pipeline.result import Scan
 from outvote.report.gallery import gallery
+from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.overview import agreement, row_map, score_chart
 from outvote.report.page import render_page
+from outvote.report.plots import Plots
+from outvote.report.script_data import MOST_COLUMNS_SHOWN, script_data
 from outvote.report.sparks import Sparks
-from outvote.report.traces import trace_chart
 
-_LEAST_ROWS, _MOST_ROWS, _MOST_CELLS, _MOST_LISTED = 25, 200, 16, 200
-_MOST_TRACES = 12
+_SCRIPTS = ["compare", "data", "rows", "marks", "search", "list", "findings", "export"]
+_MOST_FINDINGS, _MOST_LISTED, _MOST_BLAMED = 100, 200, 8
+_MOST_NUMBERS = 12  # of a finding's rows that are not listed
+_MOST_GUILTY, _MOST_GIVEN = 12, 4  # cells beside a row's reasons
 
 
 def render(scan: Scan) -> str:
-    source, ids = scan.source, scan.ids
-    shown = min(int(np.clip(scan.flagged, _LEAST_ROWS, _MOST_ROWS)), len(scan.reasons))
-    cards, columns = gallery(scan), _columns_shown(scan, ids[:3], shown)
-    sparks = Sparks(scan.typical.rows, scan.oddest.rows[:shown]) if columns else None
-    blamed = Counter(reasons[0].columns[0] for reasons in scan.reasons[: scan.flagged])
+    name = Path(scan.source.name).name or scan.source.name
+    findings = sorted(scan.findings, key=lambda each: not each.fails)[:_MOST_FINDINGS]
+    listing = Listing(scan, findings)
+    plots = Plots(scan, listing)
+    sparks = Sparks(scan.typical.rows, listing.rows) if scan.model.schema_ else None
     return render_page(
         "scan.html",
+        _SCRIPTS,
         scan=scan,
-        name=Path(source.name).name or source.name,
-        ids=ids[:3],
-        columns=columns,
-        rows=[
-            _row(scan, index, [*ids[:3], *columns], sparks) for index in range(len(cards) or shown)
-        ],
+        name=name,
+        noun=scan.source.noun,
+        listing=listing,
+        data=script_data(scan, name, findings, listing),
+        findings=[_finding(each, listing, plots) for each in findings],
+        rows=[_row(listing, place, sparks) for place in range(len(listing))],
+        sortable=listing.columns[:MOST_COLUMNS_SHOWN],
         backgrounds=sparks.backgrounds.values() if sparks else [],
-        cards=cards,
-        blamed=blamed.most_common(8) if sparks else [],
-        traces=[(f.text, trace_chart(f.trace)) for f in scan.findings if f.trace][:_MOST_TRACES],
-        scores=score_chart(scan),
-        map=row_map(scan, shown),
-        agreement=agreement(scan, max(shown, len(cards))),
+        pictures=gallery(scan, listing) if listing.are_images else [],
+        blamed=_blamed(scan),
+        scores=score_chart(scan, listing),
+        map=row_map(scan, listing),
+        agreement=agreement(scan, listing),
         treatments=scan.model.columns_[:_MOST_LISTED],
-        unreadable=[(Path(path).name, why) for path, why in scan.unreadable[:_MOST_LISTED]],
+        unreadable=scan.unreadable[:_MOST_LISTED],
     )
 
 
-def _columns_shown(scan: Scan, ids: list[str], shown: int) -> list[str]:
-    """Only columns that were scored, since the report may be mailed; the most blamed, if many."""
-    scored = [
-        each.name for each in scan.model.columns_ if each.kind != "ignore" and each.name not in ids
-    ]
-    blame = Counter(
-        name for reasons in scan.reasons[:shown] for each in reasons for name in each.columns
-    )
-    chosen = set(sorted(scored, key=lambda name: -blame[name])[:_MOST_CELLS])
-    return [name for name in scored if name in chosen]
+def _blamed(scan: Scan) -> list[tuple[str, int]]:
+    """The columns with the most outliers that have a wrong cell in them."""
+    guilty = (_guilty(reasons) for reasons in scan.reasons[: scan.flagged])
+    return Counter(name for each in guilty for name in each).most_common(_MOST_BLAMED)
 
 
-def _row(scan: Scan, index: int, columns: list[str], sparks: Sparks | None) -> dict[str, Any]:
-    position, reasons = int(scan.oddest.positions[index]), scan.reasons[index]
-    marks = {name: "given" for each in reasons for name in each.columns[1:]}
-    marks |= {each.columns[0]: "guilty" for each in reasons}
+def _guilty(reasons: list[Reason]) -> dict[str, str | None]:
+    """The columns to blame, each with the value that was expected."""
+    guilty: dict[str, str | None] = {}
+    for each in reasons:
+        if each.blames_cell and each.columns:
+            guilty[each.columns[0]] = guilty.get(each.columns[0]) or each.expected
+    return guilty
+
+
+def _finding(finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]:
+    unlisted = finding.rows[~np.isin(finding.rows, listing.positions)]
     return {
-        "number": position + 1,
-        "score": float(scan.scores[position]),
-        "flagged": bool(scan.scores[position] > scan.model.threshold_),
-        "reasons": [(each.text, sparks and sparks.of(index, each)) for each in reasons],
-        "cells": {name: (scan.cell_text(index, name), marks.get(name, "")) for name in columns},
+        "finding": finding,
+        "plot": plots.of(finding),
+        "unlisted": len(unlisted),
+        "numbers": (unlisted[:_MOST_NUMBERS] + 1).tolist(),
+    }
+
+
+def _row(listing: Listing, place: int, sparks: Sparks | None) -> dict[str, Any]:
+    reasons, cells = listing.reasons[place], listing.cells[place]
+    guilty, told = _guilty(reasons), reasons[:MOST_REASONS]
+    given = dict.fromkeys(name for each in told for name in each.columns if name not in guilty)
+    return {
+        "name": listing.name(cells),
+        "reasons": [(each.text, sparks and sparks.of(place, each)) for each in told],
+        "untold": len(reasons) - len(told),
+        "guilty": [(n, cells[n], guilty[n]) for n in guilty if n in cells][:_MOST_GUILTY],
+        "given": [(name, cells[name]) for name in given if name in cells][:_MOST_GIVEN],
     }

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from outvote.core.atomic import replacing
+from outvote.default.checks.cells import listed
 from outvote.report.geometry import Axis, dots
 from outvote.report.page import render_page
 from outvote.sensitivity.results import Study
 
 _MOST_DOTS, _MOST_LISTED, _STRIP_HEIGHT = 2000, 200, 74
+_NEGLIGIBLE = 0.0005  # an influence that the page shows as 0.000
+_NEARLY = 0.9  # of the greatest influence, which counts as a tie
 
 
 def write_study_report(studies: Sequence[Study], name: str, path: Path) -> None:
@@ -19,7 +22,7 @@ def write_study_report(studies: Sequence[Study], name: str, path: Path) -> None:
     labelled = all(study.labels is not None for study in studies)
     sections = [_section(*pair, labelled) for pair in zip(studies, summaries, strict=True)]
     strips = _strips(studies, summaries) if labelled else None
-    page = render_page("study.html", name=Path(name).name or name, sections=sections, strips=strips)
+    page = render_page("study.html", ["compare", "table"], name=Path(name).name or name, sections=sections, strips=strips)
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
 
@@ -62,7 +65,7 @@ def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str,
     agreement, seconds = study.top_agreement(), study.seconds.mean(axis=1)
     quality = study.auroc.mean(axis=1) if labelled else agreement
     order = np.argsort(-quality, kind="stable")[:: 1 + len(quality) // _MOST_LISTED]
-    listed = [
+    runs = [
         {
             "config": study.configs[i],
             "auroc": quality[i],
@@ -73,7 +76,8 @@ def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str,
     ]
     section = {
         "summary": summary,
-        "listed": listed,
+        "verdict": _verdict(summary["influence"]),
+        "listed": runs,
         "names": sorted({n for each in study.configs for n in each}),
     }
     if not labelled:
@@ -106,6 +110,23 @@ def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str,
         "ensemble": (x(total), y(whole)),
     }
     return section | {"growth": growth, "cost": cost}
+
+
+def _verdict(influence: dict[str, float]) -> str:
+    """Which hyperparameter matters most. The `influence` is in falling order."""
+    own = {name: amount for name, amount in influence.items() if name != "seed"}
+    if not own:
+        return "no hyperparameter was varied"
+    if (most := max(own.values())) < _NEGLIGIBLE:
+        return "no hyperparameter changes the ranking"
+    leaders = [name for name in own if own[name] >= _NEARLY * most]
+    if len(own) == 1:
+        text = f"{leaders[0]} matters most, as the only hyperparameter that was varied"
+    elif len(leaders) > 1:
+        text = f"{listed(leaders)} matter most, and about equally"
+    else:
+        text = f"{leaders[0]} matters most, ahead of {[*own][1]}"
+    return text + ", but the seed alone matters more" * (influence.get("seed", 0) > most)
 
 
 def _points(pairs: Any) -> str:

@@ -1,33 +1,26 @@
-const collator = new Intl.Collator(undefined, { numeric: true });
-
-function compare(a, b) {
-  const [x, y] = [a, b].map((text) => (text === "" ? NaN : Number(text.replace(",", "."))));
-  if (Number.isNaN(x) !== Number.isNaN(y)) return Number.isNaN(x) ? 1 : -1;
-  return Number.isNaN(x) ? collator.compare(a, b) : x - y;
-}
+// Sorting and searching a study's tables.
 
 function sortBy(table, heading) {
   const ascending = heading.getAttribute("aria-sort") !== "ascending";
   const value = (row) => {
-    const cell = row.cells[heading.cellIndex];
-    return cell.dataset.value ?? cell.textContent.trim();
+    const text = row.cells[heading.cellIndex].textContent.trim();
+    if (!text) return null;
+    return Number.isNaN(Number(text)) ? text : Number(text);
   };
   const rows = [...table.tBodies[0].rows];
-  rows.sort((a, b) => (ascending ? 1 : -1) * compare(value(a), value(b)));
-  table.tBodies[0].append(...rows);
+  table.tBodies[0].append(...rows.sort((a, b) => compare(value(a), value(b), ascending)));
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 }
 
-function search(table, text, counter) {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+function search(table, query, counter) {
+  const matches = matcher(query);
   const rows = [...table.tBodies[0].rows];
   for (const row of rows) {
-    const content = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
-    row.hidden = !words.every((word) => content.includes(word));
+    row.hidden = !matches([...row.cells].map((cell) => cell.textContent).join(" "));
   }
   const found = rows.filter((row) => !row.hidden).length;
-  counter.value = words.length ? `${found} of ${rows.length}` : "";
+  counter.value = query.trim() ? `${found} of ${rows.length}` : "";
 }
 
 for (const table of document.querySelectorAll("table.sortable")) {
