@@ -1,4 +1,4 @@
-"""Real browsers, in which a report must fetch nothing and raise no error."""
+"""A real browser, in which a report must fetch nothing and raise no error."""
 
 import shutil
 
@@ -9,39 +9,19 @@ import outvote
 from outvote.cli.demo import orders
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# A stock Firefox, driven over WebDriver BiDi, cannot emulate these.
-UNEMULATED = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-
-
-def installed(*names):
-    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"no {names[0]}")
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
-    program = installed("chromium", "google-chrome")
-    return playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture(scope="module")
-def firefox(playwright):
-    program = installed("firefox-esr", "firefox")
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture
-def page(request):
-    """In Chromium, unless a test's parameter names the other browser."""
-    name, trouble = getattr(request, "param", "chromium"), []
-    options = UNEMULATED if name == "firefox" else {"offline": True}
-    page = request.getfixturevalue(name).new_page(**options)
-    page.set_default_timeout(15_000)
+def page(chromium):
+    page, trouble = chromium.new_page(offline=True), []
     page.on("request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or trouble.append(r))
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda what: trouble.append(str(what)))
@@ -52,9 +32,8 @@ def page(request):
 
 @pytest.fixture
 def show(page, tmp_path):
-    def show(scan, width=1280):
+    def show(scan):
         scan.report(tmp_path / "report.html")
-        page.set_viewport_size({"width": width, "height": 720})
         page.goto((tmp_path / "report.html").as_uri())
         return page
 

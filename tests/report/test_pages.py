@@ -44,13 +44,10 @@ def test_a_failed_batch_with_a_shift_and_a_trace(show, demo):
     scan, none, times = copy(demo), np.empty(0, int), np.arange(50.0)
     trace = Trace(times, np.sin(times), np.full(50, -1.0), np.ones(50), times == 9, "load")
     shift = Shift(["card", "cash"], [0.8, 0.2], [0.4, 0.6])
-    scan.passed, scan.findings = (
-        False,
-        [
-            Finding("gap", "gap", (), none, "load stops", trace=trace),
-            Finding("shift", "shift", ("payment",), none, "more cash", fails=True, shift=shift),
-        ],
-    )
+    scan.findings = [
+        Finding("gap", "gap", (), none, "load stops", trace=trace),
+        Finding("shift", "shift", ("payment",), none, "more cash", fails=True, shift=shift),
+    ]
     page = show(scan)
     assert page.locator(".lead.failed").inner_text().startswith("The batch fails")
     first, second = page.locator(".finding").all()

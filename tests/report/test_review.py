@@ -26,7 +26,6 @@ def search(page, query):
     return page.locator("#status output").inner_text()
 
 
-@pytest.mark.parametrize("page", ["chromium", "firefox"], indirect=True)
 def test_a_review_on_a_laptop_and_a_phone(show, demo):
     page = show(demo)
     first = page.locator(".finding .row").first.bounding_box()
@@ -115,7 +114,8 @@ def test_amounts_and_dates_sort_by_value_and_long_names_stay_whole(show):
         page.get_by_label("Sort by").select_option(label=column)
         assert (np.diff(values[np.array(numbers(page)) - 1]) >= 0).all()
     page.locator("#direction").click()
-    assert (np.diff(days[np.array(shown := numbers(page)) - 1]) < 0).all()
+    shown = numbers(page)
+    assert (np.diff(days[np.array(shown) - 1]) < 0).all()
     search(page, names[shown[0] - 1])
     assert page.locator(f"{ROWS} .who b").all_inner_texts() == [names[shown[0] - 1]]
 

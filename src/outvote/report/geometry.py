@@ -15,7 +15,7 @@ def _briefly(value: float) -> str:
 
 
 class Axis:
-    """Covers some values, between two pixel positions. 
+    """Covers some values, between two pixel positions.
 
     "asinh" is linear up to about `unit`, and "linear" has its ticks at round multiples of it.
     """

@@ -122,7 +122,7 @@ class Plots:
         """The members' own groups first, and then the most common."""
         (usual, groups), (odd, own) = self._values(members, blamed, given)
         x, rng = _axis(blamed, usual, odd, _LEFT, _RIGHT), np.random.default_rng(0)
-        common = [code for each in (own, groups) for code, _ in Counter(each).most_common()]
+        common = [code for each in (own, groups) for code, _ in Counter[float](each).most_common()]
         strips = []
         for index, code in enumerate([*dict.fromkeys(common)][:_MOST_STRIPS]):
             y = _STRIP_HEIGHT * index + 25

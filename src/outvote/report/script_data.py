@@ -66,8 +66,8 @@ def _orders(scan: Scan, listing: Listing) -> list[tuple[int, list[int | None]]]:
     for feature in scan.model.schema_.numbers if scan.model.schema_ else []:
         if feature.column in places and not isinstance(feature, Interval):
             values = listing.rows.values(feature)
-            order = np.where(np.isfinite(values), np.sort(values).searchsorted(values), None)  # type: ignore[call-overload]
-            orders.append((places[feature.column], order.tolist()))
+            order = pl.Series(np.where(np.isfinite(values), values, np.nan)).fill_nan(None)
+            orders.append((places[feature.column], order.rank("dense").to_list()))
     return orders
 
 

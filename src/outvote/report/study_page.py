@@ -22,7 +22,13 @@ def write_study_report(studies: Sequence[Study], name: str, path: Path) -> None:
     labelled = all(study.labels is not None for study in studies)
     sections = [_section(*pair, labelled) for pair in zip(studies, summaries, strict=True)]
     strips = _strips(studies, summaries) if labelled else None
-    page = render_page("study.html", ["compare", "table"], name=Path(name).name or name, sections=sections, strips=strips)
+    page = render_page(
+        "study.html",
+        ["compare", "table"],
+        name=Path(name).name or name,
+        sections=sections,
+        strips=strips,
+    )
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
 
