@@ -44,7 +44,9 @@ class Plots:
             if not reason.blames_cell or reason.columns[:1] == finding.columns[:1]
         }
         if reasons:
-            return self._cells([*reasons], next(iter(reasons.values())))
+            likest = min(reasons.values(), key=lambda each: each.columns != finding.columns)
+            members = sorted(reasons, key=lambda place: reasons[place] is not likest)
+            return self._cells(members, likest)
         return self._whereabouts(finding.rows) if len(finding.rows) else None
 
     def _cells(self, members: list[int], reason: Reason) -> Plot:

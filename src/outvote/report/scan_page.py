@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outvote.default.reason import Reason
+from outvote.default.reason import DUPLICATE, WHOLE_VECTOR, Reason
 from outvote.pipeline.findings import Finding
 from outvote.pipeline.result import Scan
 from outvote.report.gallery import gallery
@@ -79,7 +79,8 @@ def _finding(finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]
 def _row(listing: Listing, place: int, sparks: Sparks | None) -> dict[str, Any]:
     reasons, cells = listing.reasons[place], listing.cells[place]
     guilty, told = _guilty(reasons), reasons[:MOST_REASONS]
-    given = dict.fromkeys(name for each in told for name in each.columns if name not in guilty)
+    about_cells = (each for each in told if each.kind not in (DUPLICATE, WHOLE_VECTOR))
+    given = dict.fromkeys(n for each in about_cells for n in each.columns if n not in guilty)
     return {
         "name": listing.name(cells),
         "reasons": [(each.text, sparks and sparks.of(place, each)) for each in told],
