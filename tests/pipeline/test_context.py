@@ -267,6 +267,16 @@ def test_the_report_draws_events_and_keeps_labels_as_text(tmp_path):
     table.loc[1000, "<i>"] *= 2
     outvote.scan(table.drop(range(200, 260)), report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
-    drawn = page.partition('id="events"')[2].partition("</section>")[0]
+    findings = (each.partition("</article>")[0] for each in page.split("<article")[1:])
+    drawn = "".join(each for each in findings if "series-plot" in each)
     assert drawn.count("<svg") == 2 and "nan" not in drawn
     assert "&lt;b&gt;web" in drawn and "<b>" not in drawn and "<i>" not in drawn
+
+
+def test_a_row_that_the_model_flags_too_is_in_one_finding():
+    table = readings(60)
+    table.loc[700, "load"] = 5000
+    scan = outvote.scan(table)
+    assert scan.model.predict(table)[700] == -1
+    assert [each.kind for each in scan.findings if 700 in each.rows] == ["spike"]
+    assert len(scan.cells.filter(row=700)) == 1
