@@ -91,6 +91,7 @@ def test_a_wrong_area_is_blamed_and_mended_by_its_town():
     "counts",
     [
         {"SI1": 2600, "SI2": 1800, "VS1": 1600, "VS2": 2400, "VVS1": 700, "I1": 150},
+        {"other": 2200, "SVI": 1000, "SVHC": 390, "STMW": 110, "SVHD": 40},
         {"Store 11": 900, "Store 12": 800, "Store 13": 20},
         {"Harlem North": 900, "Village South": 500, "Village North": 400, "Harlem South": 20},
         {"O'Brien": 20, "Smith-Jones": 20, "Nu\u00f1ez": 20, "Smith": 900, "Jones": 900},

@@ -38,6 +38,7 @@ class Lexicon(Record):
     alphabet: float = 26
     slips: float = 0.05  # the odds of a slip against a real value with as many rows, before...
     doubt: float = 0.015  # ...the chance of a real one being so alike, which is at least this
+    habit: float = 2  # rows for each character: a short value that many share is likelier a code
 
     def nearest(self, values: pl.Series, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each value, the place of another word with at `least` so many rows, and the edits."""
@@ -72,7 +73,8 @@ class Lexicon(Record):
         as_alike = self.crowding.searchsorted(edits / lengths, "right") / len(self.words)
         as_alike += as_alike**2 * len(self.words) / 2  # in a crowd of codes, rare ones are real too
         again = counts.astype(float) ** np.minimum(edits, 8)  # the same several slips seldom recur
-        odds = self.counts[places] / again * self.slips / (self.doubt + by_chance + as_alike)
+        doubt = self.doubt * np.maximum(counts / lengths / self.habit, 1)
+        odds = self.counts[places] / again * self.slips / (doubt + by_chance + as_alike)
         is_slip = is_near & ~self._differs(values, words)
         return places, np.where(is_slip, np.log(odds), -np.inf)
 
