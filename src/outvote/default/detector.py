@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Set
 from copy import copy
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +17,9 @@ from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.thresholds import share_threshold
 from outvote.core.validation import check_choice, check_number
 from outvote.default.checks.checklist import Checklist
+from outvote.default.feedback.learning import Feedback
+from outvote.default.feedback.teaching import check_marks, draw_crowd, teach
+from outvote.default.feedback.traits import Traits
 from outvote.default.fitting import SAMPLE_ROWS, draw_sample, fit_model, read_training
 from outvote.default.model import Choices, Model, Rows
 from outvote.default.profile import Profile
@@ -107,7 +109,36 @@ class Detector(BaseDetector):
     @property
     def usual_scores_(self) -> np.ndarray:
         """The training rows', or none for a detector that was fitted on its own and wrapped."""
+        if self.feedback_ and self.crowd_ and not hasattr(self, "outlier_scores_"):
+            return self.feedback_.score(self.crowd_.faultless(self.feedback_.marks.faults.shape[1]))
         return getattr(self, "outlier_scores_", np.empty(0))
+
+    def with_feedback(self, rows: Any, real: Any, *, add: bool = False, among: Any = None) -> Self:
+        """A new model, which ranks rows like the real ones higher and like the others lower.
+
+        `rows` are all that have been marked so far, unless they `add` to this model's marks, and
+        `real` has a boolean for each. Training rows are not kept, so it has no `outlier_scores_`.
+        A model from outvote 0.1.0 needs the rows that the marked ones were `among`.
+        """
+        check_is_fitted(self)
+        real, other = check_marks(rows, real), copy(self)
+        other.memory_ = dict(self.memory_)
+        earlier = self.feedback_ if add else None
+        with serial_blas():
+            if self.crowd_ is None and among is not None and len(real):
+                other.crowd_ = draw_crowd(self.model_, self.read(among))
+            other.feedback_ = (
+                teach(self.traits(rows), real, earlier, other.crowd_, self.threshold_)
+                if len(real)
+                else earlier
+            )
+        if other.feedback_ is not self.feedback_:
+            other.__dict__.pop("outlier_scores_", None)
+        return other
+
+    def traits(self, X: Any) -> Traits:
+        """All that feedback knows of the rows."""
+        return Traits.joined(self._in_parts(self.model_.traits, self._new(X), copies=4))
 
     def without(self, columns: Set[str]) -> Self:
         """A copy that takes no notice of these columns."""
@@ -127,9 +158,7 @@ class Detector(BaseDetector):
         if not issparse(X) and hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
         rows = self._new(X)
-        parts = self._in_parts(
-            partial(self.model_.explain, threshold=self.threshold_), rows, "Explaining", copies=8
-        )
+        parts = self._in_parts(self._explain, rows, "Explaining", copies=8)
         return [row[:most] for part in parts for row in part]
 
     def member_scores(self, X: Any) -> dict[str, np.ndarray]:
@@ -174,11 +203,11 @@ class Detector(BaseDetector):
 
     def fingerprint(self) -> str:
         """A digest that changes whenever scores could."""
-        return fingerprint(self.model_)
+        return fingerprint([self.model_, self.feedback_] if self.feedback_ else self.model_)
 
     def extend_threshold(self, scores: np.ndarray) -> None:
         """After fitting on a sample: make a requested share hold for these scores of all rows."""
-        if self.contamination != "auto":
+        if self.contamination != "auto" and not self.feedback_:
             self.threshold_ = share_threshold(scores, self.contamination)
 
     def choices(self) -> Choices:
@@ -204,6 +233,8 @@ class Detector(BaseDetector):
         self.model_, scores = self._fit_model(X, self.choices(), rng)
         self.memory_: dict[str, Any] = {}
         self.calibration_ = self._calibrate(X, rng) if self.clean and len(X) >= 4 else None
+        self.feedback_: Feedback | None = None
+        self.crowd_: Traits | None = draw_crowd(self.model_, X)
         return scores if len(scores) == len(X) else self._score(self.read(X))
 
     def _fit_model(
@@ -221,7 +252,16 @@ class Detector(BaseDetector):
         return model, np.sort(self._scores(model, held_out))
 
     def _score(self, X: Rows) -> np.ndarray:
-        return self._scores(self.model_, X)
+        if (feedback := self.feedback_) is None:
+            return self._scores(self.model_, X)
+        parts = self._in_parts(lambda part: feedback.score(self.model_.traits(part)), X, copies=4)
+        return np.concatenate(parts)
+
+    def _explain(self, rows: Rows) -> list[list[Reason]]:
+        reasons = self.model_.explain(rows, self.threshold_)
+        return (
+            self.feedback_.amend(self.model_.traits(rows), reasons) if self.feedback_ else reasons
+        )
 
     def _scores(self, model: Model, rows: Rows) -> np.ndarray:
         return np.concatenate(self._in_parts(model.score, rows))

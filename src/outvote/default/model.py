@@ -10,6 +10,7 @@ import numpy as np
 from outvote.core.base import BaseDetector
 from outvote.core.record import Record
 from outvote.core.thresholds import tail_threshold
+from outvote.default.feedback.traits import Traits
 from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.images.collections import are_images
@@ -65,6 +66,10 @@ class Model(Record, ABC, Generic[Own]):
 
     @abstractmethod
     def coordinates(self, rows: Own) -> np.ndarray: ...
+
+    def traits(self, rows: Own) -> Traits:
+        """All that feedback can learn from."""
+        return Traits.of(self.score(rows), self.coordinates(rows), [*self.votes(rows).values()], [])
 
     @property
     def columns(self) -> list[Column]:

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from outvote.core.seeds import draw_seeds
+from outvote.default.checks.blame import Blame
 from outvote.default.checks.cells import Cells
 from outvote.default.checks.checklist import Checklist
 from outvote.default.cutoff import Blend, Cutoff, rarely_reached
 from outvote.default.design import Design
 from outvote.default.explaining import explain
+from outvote.default.feedback.traits import Traits
 from outvote.default.jury import Jury
 from outvote.default.jury_limit import jury_limit
 from outvote.default.model import Choices, SchemaModel, method_threshold
@@ -47,6 +49,13 @@ class CheckedModel(SchemaModel, ABC):
         judged = [index for index in self.design.features if index not in self.hidden]
         cells, judge = self._cells(table), (self.judge, judged, threshold)
         return explain(table, self.schema.features, cells, self.checklist, *judge)
+
+    def traits(self, table: Table) -> Traits:
+        own = super().traits(table)
+        return Traits.of(own.scores, own.places, own.votes, self._faults(self._cells(table)))
+
+    def _faults(self, cells: Cells) -> np.ndarray:
+        return Blame(self.checklist, self.schema.features, cells).ratios.T.copy()
 
     def _cells(self, table: Table) -> Cells:
         values = table.read(self.schema)
@@ -120,6 +129,17 @@ class TableModel(CheckedModel):
         if self.jury is None:
             return self.checklist.worst(cells)[:, None]
         return self.jury.view(self._matrix(cells), "log")
+
+    def traits(self, table: Table) -> Traits:
+        """In one pass of the jury and the checks."""
+        if self.jury is None:
+            return super().traits(table)
+        cells = self._cells(table)
+        X, faults = self._matrix(cells), self._faults(cells)
+        votes = self.jury.member_scores(X)
+        judged = self.cutoff.apply(self.jury.combiner_.combine(votes))
+        scores = self.blend.apply(judged, faults.max(axis=1, initial=0))
+        return Traits.of(scores, self.jury.view(X, "log"), votes, faults)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,7 @@ def wrap(method: BaseDetector, X: Any, aside: list[str]) -> Detector:
     detector.model_ = _of_images(method, X, shape) if shape else _of_table(method, X, aside)
     detector.threshold_, detector.n_features_in_ = method.threshold_, method.n_features_in_
     detector.calibration_, detector.memory_ = None, {}
+    detector.crowd_ = detector.feedback_ = None
     return detector
 
 

@@ -61,7 +61,7 @@ def _from_format_1(saved: Saved) -> Saved:
             rounding = _BFLOAT16_ROUNDING if by_network else 1e-5 * state["examples"].shape[1]
             state = _tolerating(state, rounding) | {"names": None, "edges": None}
         case "Detector" if "model_" in state:
-            state["memory_"] = {}
+            state |= {"memory_": {}, "crowd_": None, "feedback_": None}
             for model in [state["model_"], *(state["calibration_"] or ())[:1]]:
                 if model.name == "VectorModel" and "feature_names_in_" in state:
                     model.state["names"] = state["feature_names_in_"].tolist()

@@ -1,0 +1,1 @@
+"""Learning from rows that the user has marked real or fine."""

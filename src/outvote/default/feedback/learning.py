@@ -1,0 +1,129 @@
+"""From marks to scores. The classifier orders the rows, and likeness decides which are flagged."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from outvote.core.record import Record
+from outvote.core.validation import check_array
+from outvote.default.feedback.classifier import Classifier
+from outvote.default.feedback.frame import Frame
+from outvote.default.feedback.likeness import Likeness
+from outvote.default.feedback.traits import Traits
+from outvote.default.reason import WHOLE_ROW, Reason
+
+_ANCHORS, _ANCHOR_TRUST = 64, 0.1  # unmarked rows, each taken for a fraction of a fine mark
+_MOST_LEARNT = 500  # marks, since the classifier's cost is cubic. All marks decide flags.
+
+
+class Effect(IntEnum):
+    """What the marks do to a row's flag."""
+
+    NONE, RAISED, EXCUSED, WORSE = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback(Record):
+    marks: Traits
+    real: np.ndarray
+    frame: Frame
+    classifier: Classifier
+    likeness: Likeness
+    usual: float  # a typical row's log-odds
+    bar: float  # the log-odds that a row needs, to be flagged for its likeness alone
+    scale: float = 6.0  # the log-odds that take a flagged row most of a unit past the cut-off
+
+    def __post_init__(self) -> None:
+        check_array("real", self.real, np.bool_, len(self.marks))
+
+    @classmethod
+    def fit(cls, marks: Traits, real: np.ndarray, crowd: Traits, threshold: float) -> Self:
+        crowd = crowd.faultless(marks.faults.shape[1])
+        frame, ordinary = (
+            Frame.fit(crowd, threshold),
+            crowd[np.flatnonzero(crowd.scores <= threshold)],
+        )
+        learnt = np.linspace(0, len(marks) - 1, min(len(marks), _MOST_LEARNT)).round().astype(int)
+        anchors = ordinary[:_ANCHORS]
+        classifier = Classifier.fit(
+            frame.apply(Traits.joined([marks[learnt], anchors])),
+            np.r_[real[learnt], np.zeros(len(anchors), bool)],
+            np.r_[np.ones(len(learnt)), np.full(len(anchors), _ANCHOR_TRUST)],
+            frame.apply(crowd).places[_ANCHORS:],
+        )
+        odds = np.sort(classifier.log_odds(frame.apply(ordinary if len(ordinary) else crowd)))
+        # Each real mark may flag one row of the crowd, so a mistaken one flags few of the input's.
+        bar = max(float(odds[-np.clip(real.sum(), 1, len(odds))]), 0.0)
+        return cls(marks, real, frame, classifier, Likeness(), float(np.median(odds)), bar)
+
+    def followed_by(self, marks: Traits, real: np.ndarray) -> tuple[Traits, np.ndarray]:
+        """Its own marks and these later ones, which overrule any on the same rows."""
+        kept = ~self.likeness.compare(self.frame, self.marks, marks).same.any(axis=1)
+        return Traits.joined([self.marks[kept], marks]), np.r_[self.real[kept], real]
+
+    def score(self, rows: Traits) -> np.ndarray:
+        """On the model's scale: a typical row and the cut-off stay where they were."""
+        odds, effects = self._judge(rows)
+        was_flagged = rows.scores > self.frame.threshold
+        is_flagged = (was_flagged | (effects == Effect.RAISED)) & (effects != Effect.EXCUSED)
+        above, below = _gently(odds / self.scale), _gently((self.usual - odds) / self.scale)
+        return self.frame.threshold + self.frame.unit * np.where(is_flagged, above, -below)
+
+    def are_fine(self, rows: Traits) -> np.ndarray:
+        """Which of the rows were themselves marked fine."""
+        same = self.likeness.compare(self.frame, rows, self.marks).same
+        return (same & ~self.real).any(axis=1)
+
+    def amend(self, rows: Traits, reasons: list[list[Reason]]) -> list[list[Reason]]:
+        """The model's own reasons, saying where a mark is why."""
+        return list(map(_amended, reasons, self._judge(rows)[1]))
+
+    def _judge(self, rows: Traits) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's log-odds of being real, and its `Effect`."""
+        odds = self.classifier.log_odds(self.frame.apply(rows))
+        was_flagged = rows.scores > self.frame.threshold
+        is_marked = self._has_score_of_a_real_mark(rows)
+        some = np.flatnonzero(was_flagged | is_marked | (odds > self.bar))
+        same, alike, worse, milder = self.likeness.compare(self.frame, rows[some], self.marks)
+
+        def to(matches: np.ndarray, marks: np.ndarray) -> np.ndarray:
+            found = np.zeros(len(rows), bool)
+            found[some] = (matches & marks).any(axis=1)
+            return found
+
+        real, fine = self.real, ~self.real
+        rules = [  # the first that holds
+            (to(same, fine), np.where(was_flagged, Effect.EXCUSED, Effect.NONE)),
+            (to(same, real), np.where(was_flagged, Effect.NONE, Effect.RAISED)),
+            (~was_flagged & (odds > self.bar) & to(alike & ~milder, real), Effect.RAISED),
+            (was_flagged & (odds < 0) & to(alike & ~worse, fine), Effect.EXCUSED),
+            (was_flagged & (odds < 0) & to(alike, fine), Effect.WORSE),
+        ]
+        return odds, np.select(*zip(*rules, strict=True), Effect.NONE)  # type: ignore[call-overload]
+
+    def _has_score_of_a_real_mark(self, rows: Traits) -> np.ndarray:
+        """A cheap test, which spares most rows their comparison with the marks."""
+        own, margin = (
+            np.sort(self.marks.scores[self.real]),
+            self.likeness.rounding * self.frame.unit,
+        )
+        return own.searchsorted(rows.scores - margin) < own.searchsorted(rows.scores + margin)
+
+
+def _gently(x: np.ndarray) -> np.ndarray:
+    """Positive and rising: 1 at 0, and slow to reach either 0 or infinity."""
+    return np.exp(np.arcsinh(x))
+
+
+def _amended(reasons: list[Reason], effect: int) -> list[Reason]:
+    if not reasons or effect == Effect.NONE:
+        return reasons
+    first, *others = reasons
+    if effect == Effect.RAISED:
+        text, topic = f"like a row marked real: {first.text}", "is like what was marked real"
+        kind = WHOLE_ROW if first.blames_cell else first.kind
+        return [Reason(first.columns, text, kind, None, first.features, topic, "", "marked")]
+    how = "like a row marked fine" if effect == Effect.EXCUSED else "far worse than any marked fine"
+    return [replace(first, text=f"{first.text} ({how})"), *others]
