@@ -18,6 +18,7 @@ from outvote.cli.options import (
     Decimal,
     Encoding,
     Entity,
+    Feedback,
     Id,
     Ignore,
     Input,
@@ -74,6 +75,7 @@ def scan(
     save: Annotated[
         Path | None, file_option("--save", help="Save the model, for `outvote score`.")
     ] = None,
+    feedback: Feedback = None,
     method: Annotated[str, Option(metavar="NAME", help="One of `outvote methods`.")] = "auto",
     clean: Annotated[
         bool, Option("--clean", help="The input is known to hold no outliers.")
@@ -120,6 +122,7 @@ def scan(
             cells=cells,
             report=report,
             save=save,
+            feedback=feedback,
             encoding=encoding,
             sheet=sheet,
             table=table,
@@ -144,6 +147,7 @@ def score(
     output: Output = None,
     cells: Cells = None,
     report: Report = None,
+    feedback: Feedback = None,
     ids: Id = None,
     label: Label = None,
     entity: Entity = "auto",
@@ -167,7 +171,7 @@ def score(
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
     options |= {"entity": entity, "sequence": sequence}
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
-    options |= {"output": output, "cells": cells, "report": report}
+    options |= {"output": output, "cells": cells, "report": report, "feedback": feedback}
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
     _print(result, top, json, False, [output, cells, report])

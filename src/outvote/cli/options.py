@@ -65,6 +65,9 @@ Cells = Annotated[
     Path | None, file_option("--cells", help="Write each wrong cell with its expected value.")
 ]
 Report = Annotated[Path | None, file_option("--report", help="Write a self-contained HTML report.")]
+Feedback = Annotated[
+    list[Path] | None, file_option("--feedback", help="Learn from marks that a report wrote.")
+]
 Label = Annotated[
     str | None,
     column_option(

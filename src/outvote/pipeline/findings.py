@@ -86,7 +86,7 @@ def gather(
     groups: dict[str, dict[int, Reason]] = defaultdict(dict)
     for row, own in zip(explained.tolist(), reasons, strict=True):
         for reason in own:
-            groups[_identify(reason)][row] = reason
+            groups[identify(reason)][row] = reason
     findings = _merged(
         [_finding(name, members, scores, noun) for name, members in groups.items()], noun
     )
@@ -96,7 +96,7 @@ def gather(
     return findings
 
 
-def _identify(reason: Reason) -> str:
+def identify(reason: Reason) -> str:
     if not (reason.blames_cell or reason.topic):
         return reason.kind
     return ":".join(filter(None, [reason.kind, reason.columns[0], reason.variant]))

@@ -16,6 +16,7 @@ from outvote.default.detector import Detector
 from outvote.default.reason import Reason
 from outvote.io.source import Source
 from outvote.io.writers import output_format, write_table
+from outvote.pipeline.accepting import ACCEPTED, Sifted, weighed_without_marks
 from outvote.pipeline.across.survey import Conclusion, Survey
 from outvote.pipeline.annotating import annotated, as_read
 from outvote.pipeline.collector import LEAST_EXPLAINED, Held, Scored
@@ -69,16 +70,35 @@ class Scan:
             self.scores = conclusion.scores
             self._by_model &= self.scores > model.threshold_
             self._by_model[list(conclusion.claimed)] = False
-        self._scored = scored = replace(scored, scores=self.scores)
-        self.flags, self.accuracy = self.scores > model.threshold_, scored.measure(self.scores)
-        self.oddest = scored.oddest(model.threshold_, model.n_features_in_)
+        self._sifted = Sifted()
+        self._settle(replace(scored, scores=self.scores))
+        if model.feedback_ or ACCEPTED in model.memory_:
+            self._leave_out_the_fine()
         self.ids = ids or source.naming_columns or self._identifiers()
+
+    def _settle(self, scored: Scored) -> None:
+        self._scored, self.scores, threshold = scored, scored.scores, self.model.threshold_
+        self.flags, self.accuracy = self.scores > threshold, scored.measure(self.scores)
+        self.oddest = scored.oddest(threshold, self.model.n_features_in_)
+
+    def _leave_out_the_fine(self) -> None:
+        surveyed = {each.id for one in self._conclusions for each in one.findings}
+        findings, fine = weighed_without_marks(self.findings, surveyed, self._fitted, self.oddest)
+        self._sifted = sifted = Sifted.of(findings, self.model.memory_, len(self.scores), fine)
+        self._conclusions = [*map(sifted.concluded, self._conclusions)]
+        vars(self)["findings"] = sifted.kept
+        if len(sifted.released):
+            scores, self._by_model[sifted.released] = self.scores.copy(), False
+            scores[sifted.released] = np.median(np.fmin(scores, self.model.threshold_))
+            del self._model_reasons  # other rows are now the oddest
+            self._settle(replace(self._scored, scores=scores))
 
     @cached_property
     def reasons(self) -> list[list[Reason]]:
         """Of each of the `oddest` rows."""
         reasons = []
-        for row, own in zip(self.oddest.positions.tolist(), self._model_reasons, strict=True):
+        for row, told in zip(self.oddest.positions.tolist(), self._model_reasons, strict=True):
+            own = self._sifted.heard(told)
             across = [each for one in self._conclusions for each in one.reasons(row)]
             reasons.append([*across, *own] if self._by_model[row] or not across else across)
         return reasons
@@ -129,7 +149,7 @@ class Scan:
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.source.notes, *self._scored.notes]
+        notes = [*self.source.notes, *self._scored.notes, *self._sifted.notes]
         notes += [note for each in self._conclusions for note in each.notes]
         if self.flagged > len(self.oddest.positions):
             notes.append(f"only the {len(self.oddest.positions):,} oddest rows are given a reason")

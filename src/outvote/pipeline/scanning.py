@@ -27,8 +27,10 @@ from outvote.pipeline.across.survey import Setting, Survey
 from outvote.pipeline.checkpoints import Checkpoints
 from outvote.pipeline.collector import Scored
 from outvote.pipeline.intake import Intake
+from outvote.pipeline.marks import Marks
 from outvote.pipeline.parts import score_parts
 from outvote.pipeline.result import Scan
+from outvote.pipeline.reviewing import reviewed
 from outvote.table.names import match_names
 from outvote.table.numbers import Decimal
 from outvote.table.spelling import Spelling
@@ -47,6 +49,7 @@ def scan(
     cells: PathLike | None = None,
     report: PathLike | None = None,
     save: PathLike | None = None,
+    feedback: PathLike | Iterable[PathLike] | None = None,
     **parameters: Any,
 ) -> Scan:
     """Learn what is usual in the source, and find what is not.
@@ -63,6 +66,8 @@ def scan(
     output, cells, report, save : path or None
         Where to write the scored rows, the wrong cells, the report and the model. These are
         checked before any work is done, and a stopped run with an `output` resumes.
+    feedback : path, list of paths, or None
+        Files of marks from earlier reports, to learn from.
     **parameters
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
         `entity` and `sequence` say whose each row is and what orders the rows: a column, "auto"
@@ -85,6 +90,7 @@ def scan(
         detector.random_state,
         detector.n_jobs,
         options,
+        _reviews(feedback),
     )
     return job.run(open_source(source, ReadOptions(**reading)), fit, None)
 
@@ -98,6 +104,7 @@ def score(
     output: PathLike | None = None,
     cells: PathLike | None = None,
     report: PathLike | None = None,
+    feedback: PathLike | Iterable[PathLike] | None = None,
     decimal: Decimal | None = None,
     date_order: DateOrder | None = None,
     n_jobs: int | None = None,
@@ -127,6 +134,7 @@ def score(
         0,
         n_jobs,
         _survey_options(reading),
+        _reviews(feedback),
     )
     opened = open_source(source, ReadOptions(**reading))
     return job.run(opened, take, Spelling(decimal, date_order), files)
@@ -146,6 +154,7 @@ class _Job(NamedTuple):
     seed: Any
     n_jobs: int | None
     options: dict[str, Any]  # for the surveys
+    reviews: list[Marks]
 
     def run(
         self,
@@ -156,6 +165,7 @@ class _Job(NamedTuple):
     ) -> Scan:
         """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
         output, cells, report, save = self.outputs
+        in_use = [*in_use, *(marks.path for marks in self.reviews)]
         if cells:
             output_format(cells)
         is_workbook = output is not None and output_format(output) == ".xlsx"
@@ -169,6 +179,10 @@ class _Job(NamedTuple):
             with naming(source.name):
                 ids = match_names(self.ids, intake.columns)
                 detector, rows, scores = prepare(intake)
+            detector, notes = reviewed(detector, self.reviews, intake, rows)
+            if scores is not None and detector.feedback_:
+                scores = detector.outlier_scores_ = detector.outlier_score(rows)
+            with naming(source.name):
                 surveys = _begin_surveys(intake, detector, rows, scores is not None, self.options)
             scorer = reduce(lambda own, survey: survey.scorer(own), surveys, detector)
             if intake.is_whole:
@@ -182,6 +196,7 @@ class _Job(NamedTuple):
                     detector.extend_threshold(scored.scores)
                     note = f"learnt from a uniform sample of the {len(scored.scores):,} rows"
                     scored = replace(scored, notes=[*scored.notes, note])
+            scored = replace(scored, notes=[*scored.notes, *notes])
             result = Scan(source, detector, scorer, scored, surveys, ids)
             for path, write in (
                 (save, detector.save),
@@ -219,6 +234,11 @@ def _begin_surveys(
 def _survey_options(given: dict[str, Any]) -> dict[str, Any]:
     """Takes them out."""
     return {name: given.pop(name) for kind in SURVEYS for name in kind.options if name in given}
+
+
+def _reviews(feedback: PathLike | Iterable[PathLike] | None) -> list[Marks]:
+    paths = [feedback] if isinstance(feedback, str | os.PathLike) else feedback or []
+    return [Marks.read(Path(path)) for path in paths]
 
 
 def _listed(names: Iterable[str]) -> list[str]:
