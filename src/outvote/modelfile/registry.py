@@ -24,7 +24,7 @@ _CLASSES = {
     "default.cutoff": "Blend Cutoff Ramp",
     "default.design": "Design",
     "default.detector": "Detector",
-    "default.feedback.classifier": "Classifier Prior",
+    "default.feedback.classifier": "Classifier Prior Ripple",
     "default.feedback.frame": "Frame",
     "default.feedback.learning": "Feedback",
     "default.feedback.likeness": "Likeness",

@@ -17,7 +17,9 @@ from outvote.default.feedback.frame import Framed
 from outvote.detectors.isolation import Forest
 from outvote.kernels.jit import kernel
 
-_TREES, _TREE_ROWS = 100, 128
+_TREES, _TREE_ROWS = 100, 256  # as isolation forests usually have
+_LEAST_SPREAD = 0.02  # of paths, as a share of their mean, in a crowd that is nearly all alike
+_WAVES, _FREQUENCY, _RIPPLE = 8, 20, 0.3  # per deviation; and its own deviation, in log-odds
 _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss that ends it
 
 
@@ -25,15 +27,18 @@ _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss
 class Prior(Record):
     """The log-odds of being real before any mark, and the variance that each term adds to them."""
 
-    typical: float = -1.5
-    slope: float = 0.55  # from a typical row to one at the cut-off
-    level: float = 1.0  # all rows
-    column: float = 10.0  # rows that are near in one column
+    typical: float = -0.5
+    slope: float = 0.2  # from a typical row to one at the cut-off
+    isolation: float = 0.2  # for each deviation by which the trees find a row easy to set apart
+    level: float = 0.5  # all rows
+    column: float = 12.0  # rows that are near in one column
+    row: float = 5.0  # rows that are near in all
     region: float = 25.0  # rows that a random tree puts in one leaf, as in AAD
-    tail: float = 3.0  # rows that are far out on the same side of a column
-    member: float = 6.0  # rows that the same members find odd
+    tail: float = 2.0  # rows that are far out on the same side of a column
+    member: float = 5.0  # rows that the same members find odd
     fault: float = 10.0  # rows that fail the same check
     sharpness: float = 1.8  # of nearness in a column, per deviation
+    reach: float = 2.5  # how much farther nearness in all columns extends
     tail_start: float = 0.5  # in deviations
 
     def mean(self, rows: Framed) -> np.ndarray:
@@ -51,13 +56,35 @@ class Prior(Record):
         return np.hstack([block * variance**0.5 for block, variance in blocks])
 
     def nearness(self, places: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The kernel's term for single columns, laid out (row, other)."""
+        """The kernel's terms for single columns and whole rows, laid out (row, other)."""
         rows, columns = (
             np.ascontiguousarray(self.sharpness * each, np.float32) for each in (places, others.T)
         )
-        totals = np.zeros((len(places), len(others)), np.float32)
-        _add_nearness(rows, columns, totals)
-        return totals.astype(float) * (self.column / places.shape[1])
+        sums = np.zeros((2, len(places), len(others)), np.float32)
+        _nearness(rows, columns, *sums)
+        singly, distances = sums / places.shape[1]
+        return (self.column * singly + self.row / (1 + distances / self.reach) ** 2).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Ripple(Record):
+    """A faint random wave, which mixes near ties, lest the next rows to review be all of one kind.
+
+    Like the draw in Thompson sampling, it fades as real rows are found.
+    """
+
+    waves: np.ndarray  # (coordinate, wave)
+    phases: np.ndarray
+    height: float
+
+    @classmethod
+    def draw(cls, width: int, found: int, rng: np.random.Generator) -> Self:
+        waves = rng.normal(0, _FREQUENCY / width**0.5, (width, _WAVES))
+        height = _RIPPLE * (2 / _WAVES / (1 + found)) ** 0.5
+        return cls(waves, rng.uniform(0, 2 * np.pi, _WAVES), height)
+
+    def apply(self, places: np.ndarray) -> np.ndarray:
+        return self.height * np.sin(places @ self.waves + self.phases).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,31 +93,47 @@ class Classifier(Record):
     places: np.ndarray  # of the rows that it learnt from
     pulls: np.ndarray  # of each of those, up or down
     weights: np.ndarray  # of the prior's features
-    regions: Forest  # whose leaves hold the pulls of their rows
+    regions: Forest  # whose leaves hold their part of the prior, and the pulls of their rows
+    ripple: Ripple
 
     def __post_init__(self) -> None:
         check_array("places", self.places, np.float64, len(self.pulls), self.regions.width)
 
     @classmethod
     def fit(cls, rows: Framed, real: np.ndarray, trust: np.ndarray, crowd: np.ndarray) -> Self:
-        """`trust` weighs each row's label. Trees grow on the rows' places and the `crowd`'s."""
-        prior, grown_on = Prior(), np.vstack([rows.places, crowd])
-        forest = Forest.grow(grown_on, _TREES, min(_TREE_ROWS, len(grown_on)), generator(0), 1)
-        leaves, features = _leaves(forest, rows.places), prior.features(rows)
+        """`trust` weighs each row's label, and the `crowd` has the standard places of others."""
+        prior, rng = Prior(), generator(len(real))
+        forest = _isolating(crowd, rows.standard, prior.isolation, rng)
+        leaves, features = _leaves(forest, rows.standard), prior.features(rows)
         shared = sum(own[:, None] == own for own in leaves) / _TREES
         covariance = prior.nearness(rows.places, rows.places) + features @ features.T
-        pulls = _mode(covariance + prior.region * shared, prior.mean(rows), real, trust)
+        mean = prior.mean(rows) + forest.relative_paths(rows.standard)
+        pulls = _mode(covariance + prior.region * shared, mean, real, trust)
         in_leaves = np.array([np.bincount(own, pulls, forest.paths.shape[1]) for own in leaves])
-        regions = replace(forest, paths=prior.region * in_leaves)
-        return cls(prior, rows.places, pulls, pulls @ features, regions)
+        regions = replace(forest, paths=forest.paths + prior.region * in_leaves)
+        ripple = Ripple.draw(forest.width, int(real.sum()), rng)
+        return cls(prior, rows.places, pulls, pulls @ features, regions, ripple)
 
     def log_odds(self, rows: Framed) -> np.ndarray:
         return (
             self.prior.mean(rows)
             + self.prior.features(rows) @ self.weights
             + self.prior.nearness(rows.places, self.places) @ self.pulls
-            + self.regions.relative_paths(rows.places)
+            + self.regions.relative_paths(rows.standard)
+            + self.ripple.apply(rows.places)
         )
+
+
+def _isolating(
+    crowd: np.ndarray, marked: np.ndarray, slope: float, rng: np.random.Generator
+) -> Forest:
+    """An isolation forest whose value rises by `slope` for each deviation of the crowd's."""
+    rows = np.vstack([crowd, marked])
+    forest = Forest.grow(rows, _TREES, min(_TREE_ROWS, len(rows)), rng, 1)
+    usual = forest.relative_paths(crowd)
+    return replace(
+        forest, paths=slope * (usual.mean() - forest.paths) / max(usual.std(), _LEAST_SPREAD)
+    )
 
 
 def _mode(
@@ -129,13 +172,16 @@ def _leaves(forest: Forest, places: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add_nearness(rows: np.ndarray, columns: np.ndarray, totals: np.ndarray) -> None:
-    """Like exp(-gap), but a ratio, so that the inner loop is vector code."""
+def _nearness(
+    rows: np.ndarray, columns: np.ndarray, singly: np.ndarray, distances: np.ndarray
+) -> None:
+    """Sums over columns. A ratio stands in for exp(-gap), so that the inner loop is vector code."""
     one = np.float32(1)
     for row in range(rows.shape[0]):
-        own = totals[row]
+        near, far = singly[row], distances[row]
         for column in range(rows.shape[1]):
             value, others = rows[row, column], columns[column]
             for other in range(len(others)):
-                gap = one + abs(value - others[other])
-                own[other] += one / (gap * gap)
+                gap = abs(value - others[other])
+                near[other] += one / ((one + gap) * (one + gap))
+                far[other] += gap

@@ -10,14 +10,15 @@ from outvote.core.validation import check_array
 from outvote.default.feedback.traits import Traits
 from outvote.transforms.scaling import Scaling, fenced
 
-_KNOTS = 33
+_KNOTS = 33  # quantiles of each coordinate, with about eight rows of the crowd between two
 
 
 class Framed(NamedTuple):
-    """Rows as the classifier takes them. No block has a long tail."""
+    """Rows as the classifier takes them."""
 
     oddness: np.ndarray  # 0 for a typical row, and 1 at the cut-off
-    places: np.ndarray
+    standard: np.ndarray  # the coordinates, in the crowd's deviations
+    places: np.ndarray  # the same without their long tails
     dissent: np.ndarray  # of each member from the members' mean
     faults: np.ndarray  # from 0 at half of a check's limit, to 1 at the limit
 
@@ -31,6 +32,7 @@ class Frame(Record):
     knots: np.ndarray  # (coordinate, knot): ascending values of the crowd's
     ranks: np.ndarray  # at those knots
     mixed: Scaling
+    bend: float = 3.0  # scores count by their logarithm from a third of the way to the cut-off
 
     def __post_init__(self) -> None:
         check_array("knots", self.knots, np.float64, len(self.places.centre), None)
@@ -61,7 +63,9 @@ class Frame(Record):
         places, votes = self.standard(rows)
         votes = np.arcsinh(votes)
         return Framed(
-            np.arcsinh(3 * (rows.scores - self.typical) / self.unit) / np.arcsinh(3),
+            np.arcsinh(self.bend * (rows.scores - self.typical) / self.unit)
+            / np.arcsinh(self.bend),
+            places,
             self.mixed.apply(_mix(places, self.knots, self.ranks), np.float64),
             votes - votes.mean(axis=1, keepdims=True),
             np.clip(2 * rows.faults - 1, 0, 1),

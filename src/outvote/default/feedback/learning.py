@@ -14,7 +14,7 @@ from outvote.default.feedback.likeness import Likeness
 from outvote.default.feedback.traits import Traits
 from outvote.default.reason import WHOLE_ROW, Reason
 
-_ANCHORS, _ANCHOR_TRUST = 64, 0.1  # unmarked rows, each taken for a fraction of a fine mark
+_ANCHORS, _ANCHOR_TRUST = 32, 0.03  # unmarked rows, each taken for a fraction of a fine mark
 _MOST_LEARNT = 500  # marks, since the classifier's cost is cubic. All marks decide flags.
 
 
@@ -43,7 +43,7 @@ class Feedback(Record):
         crowd = crowd.faultless(marks.faults.shape[1])
         frame, ordinary = (
             Frame.fit(crowd, threshold),
-            crowd[np.flatnonzero(crowd.scores <= threshold)],
+            crowd[crowd.scores <= threshold],
         )
         learnt = np.linspace(0, len(marks) - 1, min(len(marks), _MOST_LEARNT)).round().astype(int)
         anchors = ordinary[:_ANCHORS]
@@ -51,7 +51,7 @@ class Feedback(Record):
             frame.apply(Traits.joined([marks[learnt], anchors])),
             np.r_[real[learnt], np.zeros(len(anchors), bool)],
             np.r_[np.ones(len(learnt)), np.full(len(anchors), _ANCHOR_TRUST)],
-            frame.apply(crowd).places[_ANCHORS:],
+            frame.standard(crowd)[0],
         )
         odds = np.sort(classifier.log_odds(frame.apply(ordinary if len(ordinary) else crowd)))
         # Each real mark may flag one row of the crowd, so a mistaken one flags few of the input's.

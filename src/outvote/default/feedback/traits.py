@@ -1,14 +1,12 @@
 """What a model sees in rows, which is all that feedback knows of them."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from outvote.core.record import Record
 from outvote.core.validation import check_array
-
-_FARTHEST = 1e12  # so that cubes and their squares stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +25,7 @@ class Traits(Record):
         """Each block is a matrix, or a list of its columns. Zeros stand in for an empty one."""
         matrices = (np.transpose(each) if isinstance(each, list) else each for each in blocks)
         matrices = (each if each.size else np.zeros((len(scores), 1)) for each in matrices)
-        bounded = (np.clip(each, -_FARTHEST, _FARTHEST) for each in matrices)
-        return cls(scores, *(np.ascontiguousarray(each, float) for each in bounded))
+        return cls(scores, *(np.ascontiguousarray(each, float) for each in matrices))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -38,7 +35,7 @@ class Traits(Record):
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: Any) -> Self:
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     def faultless(self, checks: int = 1) -> Self:
