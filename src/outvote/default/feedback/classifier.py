@@ -17,7 +17,7 @@ from outvote.default.feedback.frame import Framed
 from outvote.detectors.isolation import Forest
 from outvote.kernels.jit import kernel
 
-_TREES, _TREE_ROWS = 100, 256  # as isolation forests usually have
+_TREES = 100  # as isolation forests usually have
 _LEAST_SPREAD = 0.02  # of paths, as a share of their mean, in a crowd that is nearly all alike
 _WAVES, _FREQUENCY, _RIPPLE = 8, 20, 0.3  # per deviation; and its own deviation, in log-odds
 _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss that ends it
@@ -27,7 +27,7 @@ _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss
 class Prior(Record):
     """The log-odds of being real before any mark, and the variance that each term adds to them."""
 
-    typical: float = -0.5
+    typical: float = -1.5
     slope: float = 0.2  # from a typical row to one at the cut-off
     isolation: float = 0.2  # for each deviation by which the trees find a row easy to set apart
     level: float = 0.5  # all rows
@@ -103,7 +103,7 @@ class Classifier(Record):
     def fit(cls, rows: Framed, real: np.ndarray, trust: np.ndarray, crowd: np.ndarray) -> Self:
         """`trust` weighs each row's label, and the `crowd` has the standard places of others."""
         prior, rng = Prior(), generator(len(real))
-        forest = _isolating(crowd, rows.standard, prior.isolation, rng)
+        forest = _isolating(crowd, prior.isolation, rng)
         leaves, features = _leaves(forest, rows.standard), prior.features(rows)
         shared = sum(own[:, None] == own for own in leaves) / _TREES
         covariance = prior.nearness(rows.places, rows.places) + features @ features.T
@@ -125,11 +125,10 @@ class Classifier(Record):
 
 
 def _isolating(
-    crowd: np.ndarray, marked: np.ndarray, slope: float, rng: np.random.Generator
+    crowd: np.ndarray, slope: float, rng: np.random.Generator
 ) -> Forest:
     """An isolation forest whose value rises by `slope` for each deviation of the crowd's."""
-    rows = np.vstack([crowd, marked])
-    forest = Forest.grow(rows, _TREES, min(_TREE_ROWS, len(rows)), rng, 1)
+    forest = Forest.grow(crowd, _TREES, len(crowd), rng, 1)
     usual = forest.relative_paths(crowd)
     return replace(
         forest, paths=slope * (usual.mean() - forest.paths) / max(usual.std(), _LEAST_SPREAD)

@@ -21,7 +21,14 @@ _MOST_LEARNT = 500  # marks, since the classifier's cost is cubic. All marks dec
 class Effect(IntEnum):
     """What the marks do to a row's flag."""
 
-    NONE, RAISED, EXCUSED, WORSE = range(4)
+    NONE, RAISED, EXCUSED, WORSE, OUTDONE = range(5)
+
+
+_REMARKS: dict[int, str] = {
+    Effect.EXCUSED: "like a row marked fine",
+    Effect.WORSE: "far worse than any marked fine",
+    Effect.OUTDONE: "less odd than rows marked fine",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,7 @@ class Feedback(Record):
     usual: float  # a typical row's log-odds
     bar: float  # the log-odds that a row needs, to be flagged for its likeness alone
     scale: float = 6.0  # the log-odds that take a flagged row most of a unit past the cut-off
+    quorum: int = 5  # fine marks that raise the cut-off to the least odd of them
 
     def __post_init__(self) -> None:
         check_array("real", self.real, np.bool_, len(self.marks))
@@ -67,7 +75,8 @@ class Feedback(Record):
         """On the model's scale: a typical row and the cut-off stay where they were."""
         odds, effects = self._judge(rows)
         was_flagged = rows.scores > self.frame.threshold
-        is_flagged = (was_flagged | (effects == Effect.RAISED)) & (effects != Effect.EXCUSED)
+        is_lowered = np.isin(effects, [Effect.EXCUSED, Effect.OUTDONE])
+        is_flagged = (was_flagged | (effects == Effect.RAISED)) & ~is_lowered
         above, below = _gently(odds / self.scale), _gently((self.usual - odds) / self.scale)
         return self.frame.threshold + self.frame.unit * np.where(is_flagged, above, -below)
 
@@ -100,8 +109,17 @@ class Feedback(Record):
             (~was_flagged & (odds > self.bar) & to(alike & ~milder, real), Effect.RAISED),
             (was_flagged & (odds < 0) & to(alike & ~worse, fine), Effect.EXCUSED),
             (was_flagged & (odds < 0) & to(alike, fine), Effect.WORSE),
+            (was_flagged & (odds < self.bar) & self._is_outdone(rows), Effect.OUTDONE),
         ]
         return odds, np.select(*zip(*rules, strict=True), Effect.NONE)  # type: ignore[call-overload]
+
+    def _is_outdone(self, rows: Traits) -> np.ndarray:
+        """Whether several odder rows were fine, and fine rows failed every check that it fails."""
+        if (~self.real).sum() < self.quorum:
+            return np.zeros(len(rows), bool)
+        fine = self.marks[~self.real]
+        is_new = (rows.faults > 1) & (fine.faults.max(axis=0) <= 1)
+        return (rows.scores <= np.sort(fine.scores)[-self.quorum]) & ~is_new.any(axis=1)
 
     def _has_score_of_a_real_mark(self, rows: Traits) -> np.ndarray:
         """A cheap test, which spares most rows their comparison with the marks."""
@@ -125,5 +143,4 @@ def _amended(reasons: list[Reason], effect: int) -> list[Reason]:
         text, topic = f"like a row marked real: {first.text}", "is like what was marked real"
         kind = WHOLE_ROW if first.blames_cell else first.kind
         return [Reason(first.columns, text, kind, None, first.features, topic, "", "marked")]
-    how = "like a row marked fine" if effect == Effect.EXCUSED else "far worse than any marked fine"
-    return [replace(first, text=f"{first.text} ({how})"), *others]
+    return [replace(first, text=f"{first.text} ({_REMARKS[effect]})"), *others]
