@@ -17,7 +17,7 @@ from outvote.default.feedback.frame import Framed
 from outvote.detectors.isolation import Forest
 from outvote.kernels.jit import kernel
 
-_TREES = 100  # as isolation forests usually have
+_TREES = 200  # twice the usual, since a row shares its leaf with a mark in few of them
 _LEAST_SPREAD = 0.02  # of paths, as a share of their mean, in a crowd that is nearly all alike
 _WAVES, _FREQUENCY, _RIPPLE = 8, 20, 0.3  # per deviation; and its own deviation, in log-odds
 _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss that ends it
@@ -124,9 +124,7 @@ class Classifier(Record):
         )
 
 
-def _isolating(
-    crowd: np.ndarray, slope: float, rng: np.random.Generator
-) -> Forest:
+def _isolating(crowd: np.ndarray, slope: float, rng: np.random.Generator) -> Forest:
     """An isolation forest whose value rises by `slope` for each deviation of the crowd's."""
     forest = Forest.grow(crowd, _TREES, len(crowd), rng, 1)
     usual = forest.relative_paths(crowd)

@@ -96,6 +96,7 @@ class Feedback(Record):
         is_marked = self._has_score_of_a_real_mark(rows)
         some = np.flatnonzero(was_flagged | is_marked | (odds > self.bar))
         same, alike, worse, milder = self.likeness.compare(self.frame, rows[some], self.marks)
+        beyond = self.likeness.exceeds(self.frame, rows[some], self.marks, ~self.real)[:, None]
 
         def to(matches: np.ndarray, marks: np.ndarray) -> np.ndarray:
             found = np.zeros(len(rows), bool)
@@ -108,7 +109,7 @@ class Feedback(Record):
             (to(same, real), np.where(was_flagged, Effect.NONE, Effect.RAISED)),
             (~was_flagged & (odds > self.bar) & to(alike & ~milder, real), Effect.RAISED),
             (was_flagged & (odds < 0) & to(alike & ~worse, fine), Effect.EXCUSED),
-            (was_flagged & (odds < 0) & to(alike, fine), Effect.WORSE),
+            (was_flagged & to(alike & beyond, fine), Effect.WORSE),
             (was_flagged & (odds < self.bar) & self._is_outdone(rows), Effect.OUTDONE),
         ]
         return odds, np.select(*zip(*rules, strict=True), Effect.NONE)  # type: ignore[call-overload]

@@ -40,6 +40,11 @@ class Likeness(Record):
             shortfall > np.log(self.much),
         )
 
+    def exceeds(self, frame: Frame, rows: Traits, marks: Traits, chosen: np.ndarray) -> np.ndarray:
+        """Whether each row is, in some one respect, much worse than all of the chosen marks."""
+        farthest = self._read(frame, marks)[1][chosen].max(axis=0, initial=-np.inf)
+        return (self._read(frame, rows)[1] - farthest).max(axis=1) > np.log(self.much)
+
     def _read(self, frame: Frame, rows: Traits) -> tuple[np.ndarray, np.ndarray]:
         """Signs of the way in which rows are odd, and the logarithms of how far out they are."""
         places, votes = frame.standard(rows)
