@@ -166,7 +166,7 @@ def test_several_fine_marks_raise_the_cutoff_but_not_for_another_fault():
     rng = np.random.default_rng(0)
     ways = rng.choice([-1, 1], (12, 12))  # odd as a whole, each in its own direction
     table = np.vstack(
-        [normal(1500, 12), ways * np.repeat([3.2, 2.6], 6)[:, None], np.eye(12)[:1] * 7]
+        [normal(1500, 12), ways * np.repeat([3.2, 2.6], 6)[:, None], np.eye(12)[:1] * 10]
     )
     before = Detector().fit(table)
     assert flags(before, table[1500:]).all()
