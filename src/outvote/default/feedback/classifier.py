@@ -27,7 +27,7 @@ _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss
 class Prior(Record):
     """The log-odds of being real before any mark, and the variance that each term adds to them."""
 
-    typical: float = -1.5
+    typical: float = -1.0
     slope: float = 0.2  # from a typical row to one at the cut-off
     isolation: float = 0.2  # for each deviation by which the trees find a row easy to set apart
     level: float = 0.5  # all rows
