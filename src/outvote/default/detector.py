@@ -141,7 +141,9 @@ class Detector(BaseDetector):
         return Traits.joined(self._in_parts(self.model_.traits, self._new(X), copies=4))
 
     def without(self, columns: Set[str]) -> Self:
-        """A copy that takes no notice of these columns."""
+        """A copy that takes no notice of these columns, if there are any."""
+        if not columns:
+            return self
         other = copy(self)
         other.model_ = self.model_.without(columns)
         return other

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -184,7 +183,7 @@ class _Job(NamedTuple):
                 scores = detector.outlier_scores_ = detector.outlier_score(rows)
             with naming(source.name):
                 surveys = _begin_surveys(intake, detector, rows, scores is not None, self.options)
-            scorer = reduce(lambda own, survey: survey.scorer(own), surveys, detector)
+            scorer = detector.without({name for each in surveys for name in each.set_aside})
             if intake.is_whole:
                 own = scorer.outlier_score(rows) if scores is None else scores
                 scored = Scored.of_whole(intake, rows, own)
@@ -227,8 +226,12 @@ def _begin_surveys(
         return detector.read(Table(intake.cells_at(chosen), rows.spelling))
 
     setting = Setting(detector, schema, rows, intake.sample.total, is_training, options, fetch)
-    kinds = [kind for kind in SURVEYS if is_default or kind.is_for_any_method]
-    return [survey for kind in kinds if (survey := kind.begin(setting))]
+    surveys = []
+    for kind in SURVEYS:
+        if (is_default or kind.is_for_any_method) and (survey := kind.begin(setting)):
+            surveys.append(survey)
+            setting = setting._replace(set_aside=setting.set_aside | survey.set_aside)
+    return surveys
 
 
 def _survey_options(given: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ class Setting(NamedTuple):
     is_training: bool  # whether the detector has just been fitted on this input
     options: Mapping[str, Any]  # the user's, by the names in the surveys' `options`
     fetch: Callable[[np.ndarray], Table]  # ascending rows, which may take a pass over the input
+    set_aside: frozenset[str] = frozenset()  # by the earlier surveys
 
 
 class Conclusion(NamedTuple):
@@ -45,9 +46,10 @@ class Survey(ABC):
     def begin(cls, setting: Setting) -> Self | None:
         """None if it has nothing to look for in this table."""
 
-    def scorer(self, detector: Detector) -> Detector:
-        """The detector that is to score and explain the rows."""
-        return detector
+    @property
+    def set_aside(self) -> frozenset[str]:
+        """The columns by which no row is to be judged."""
+        return frozenset()
 
     @abstractmethod
     def see(self, part: Table) -> None:

@@ -93,11 +93,14 @@ class Context(Survey):
 
     def _judge(self, scores: np.ndarray, layout: Layout, history: History) -> Conclusion:
         detector, ramp, panel = self._setting.detector, self._rules.ramp, history.panel
+        detector = detector.without(set_aside := self._setting.set_aside)
         charges = Charges(detector, self._spool, scores, layout, self._past is not None)
         is_cleared, oddness = charges.is_answerable.copy(), np.zeros(len(scores), np.float32)
         is_held = (scores > detector.threshold_) & ~is_cleared
         events = self._arrivals(history)
         for column, how in layout.columns.items():
+            if column in set_aside:
+                continue
             values, is_ordinary = history.values(column), np.zeros(len(scores), bool)
             values[charges.void(column)] = np.nan
             work = partial(self._batch, history, column, how, values.clip(-_LARGEST, _LARGEST))

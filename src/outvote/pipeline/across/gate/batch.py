@@ -10,7 +10,6 @@ import polars as pl
 
 from outvote.core.seeds import generator, sample_rows
 from outvote.default.checks.cells import Cells, listed
-from outvote.default.detector import Detector
 from outvote.default.profile import Profile
 from outvote.pipeline.across.gate.bars import picture
 from outvote.pipeline.across.gate.changes import Change, find_change, percent
@@ -62,12 +61,13 @@ class Gate(Survey):
         profile = None if setting.is_training else setting.detector.profile_
         return cls(setting, profile) if profile else None
 
-    def scorer(self, detector: Detector) -> Detector:
+    @property
+    def set_aside(self) -> frozenset[str]:
         """A column that has changed as a whole is one finding, and no reason to flag its rows."""
         shifts = ("vanished", "shift")  # their values may still be judged one by one
         changed = {name for f in self._findings for name in f.columns if f.kind not in shifts}
         changed |= {f.columns[0] for f in self._findings if f.kind == "shift"}
-        return detector.without(changed) if changed else detector
+        return frozenset(changed)
 
     def see(self, part: Table) -> None:
         pass
