@@ -183,3 +183,15 @@ def test_a4_has_every_finding_and_column(show, demo, march, tmp_path):
     page.emulate_media(media="print")
     ink = page.locator("#list .score").first.evaluate("score => getComputedStyle(score).color")
     assert ink == "rgb(185, 52, 24)"
+
+
+def test_downloaded_marks_teach_the_next_scan(show, download, demo, march, tmp_path):
+    page, accepted = show(demo), demo.findings[1]
+    page.evaluate("localStorage.clear()")
+    page.locator(".finding > .marks [value=fine]").nth(1).click()
+    page.locator("#list [value=fine]").first.click()
+    (tmp_path / "marks.json").write_text(download(page.locator(".download-marks").first)[1])
+    again = outvote.scan(march, feedback=tmp_path / "marks.json")
+    assert accepted.id not in [each.id for each in again.findings]
+    assert not again.flags[[demo.oddest.positions[0], *accepted.rows]].any()
+    assert again.flagged > demo.flagged / 2
