@@ -38,10 +38,10 @@ def table(rows, width, seed):
 
 
 def cost(model, batch):
-    with_gate = seconds(partial(outvote.score, model, batch), 3)
+    with_gate = seconds(partial(outvote.score, model, batch), 5)
     place = SURVEYS.index(Gate)
     SURVEYS.pop(place)
-    without = seconds(partial(outvote.score, model, batch), 3)
+    without = seconds(partial(outvote.score, model, batch), 5)
     SURVEYS.insert(place, Gate)
     return with_gate / without
 
