@@ -129,8 +129,8 @@ def test_a_saved_model_goes_on_with_the_next_file(tmp_path, rows):
 
 
 def test_an_event_may_begin_in_the_saved_past():
-    table = readings(61)
-    table.loc[1436:, "load"] = table.load[1436]
+    table = readings(67)
+    table.loc[1436:1463, "load"] = table.load[1436]
     finding = only(outvote.score(outvote.scan(table[:1440]).model, table[1440:]), "stuck")
     assert len(finding.rows) == 24 and "for 28 rows" in finding.text
 
