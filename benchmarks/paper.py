@@ -21,8 +21,7 @@ ROBODS = {
 }
 # How many points of each grid are drawn, without --full. None is all.
 SAMPLES = {"IsolationForest": None, "VanillaAE": 160, "RDA": 100, "DeepSVDD": 12, "RandNet": 12}
-# The same for the sensitivity study, with the share of the epochs that is run.
-STUDIED = {"VanillaAE": (6, 0.05), "RDA": (6, 0.05), "DeepSVDD": (4, 0.02), "GANomaly": (4, 0.02)}
+STUDIED_POINTS = 24  # of VanillaAE's 81; the other methods are studied only with --full
 
 
 def spread(values):
@@ -94,20 +93,16 @@ def images(options):
 def sensitivity(options):
     (X, y), studies = image_task("mnist", 4), []
     header("MNIST-4", "Configurations", "Min", "Mean", "Lowest loss", "Hyper-ensemble")
-    for name, (sample, share) in STUDIED.items():
-        grid = dict(grids.SENSITIVITY_GRIDS[name])
-        for key in {"epochs", "pretrain_epochs"} & set(() if options.full else grid):
-            grid[key] = [max(1, round(share * each)) for each in grid[key]]
-        studies.append(grid_study(name, grid, X, y, sample, options))
-        found = studies[-1].summary()
+    for name in grids.SENSITIVITY_GRIDS if options.full else ["VanillaAE"]:
+        result = grid_study(name, grids.SENSITIVITY_GRIDS[name], X, y, STUDIED_POINTS, options)
+        found, each = result.summary(), result.auroc.mean(axis=1)
         picked = (100 * found[f"{key}_auroc"] for key in ("lowest_loss", "hyper_ensemble"))
-        row(
-            name,
-            found["n_configs"],
-            100 * found["min_auroc"],
-            spread(studies[-1].auroc.mean(axis=1)),
-            *picked,
-        )
+        row(name, len(each), 100 * each.min(), spread(each), *picked)
+        studies.append(result)
+    for result in studies:
+        header(f"Members of {result.method}", "Mean AUROC", "Deviation")
+        for point in result.auroc_by_size():
+            row(point["size"], 100 * point["mean"], 100 * point["deviation"])
     if options.report:
         write_study_report(studies, "MNIST-4", options.report)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -32,13 +34,16 @@ def papers_errors(shape, parameters, x):
             hidden = layer(level, level + 1, hidden).relu()
         for level in range(depth - 1, 0, -1):
             hidden = layer(shape.depth + level, level, hidden).relu()
-        total = total + (layer(shape.depth, 0, hidden).sigmoid() - x).square().sum(-1)
+        output = layer(shape.depth, 0, hidden)
+        total = total + ((output.sigmoid() if shape.sigmoid else output) - x).square().sum(-1)
     return total
 
 
-def kernel_gradient(shape, parameters, X, batch, dropout=0.0):
+def kernel_gradient(shape, parameters, X, batch, dropout=0.0, bfloat16=False):
     """Of half the summed squared error."""
-    step = cpu.CpuStep(shape, parameters, [Setting(1e-3, dropout)], np.random.default_rng(5))
+    step = cpu.CpuStep(
+        shape, parameters, [Setting(1e-3, dropout)], np.random.default_rng(5), bfloat16
+    )
     step.set_data(X)
     step.run(batch[None, None].astype(np.int32), np.array([batch.shape[1]]))
     return step.state[0, 1]
@@ -52,6 +57,21 @@ def test_the_gradient_equals_autograds(columns, depth, nested, rows, own_rows):
     leaf = torch.tensor(parameters[0], dtype=torch.float64, requires_grad=True)
     (papers_errors(shape, leaf, torch.tensor(X[batch]).double()).sum() / 2).backward()
     assert_allclose(kernel_gradient(shape, parameters, X, batch), leaf.grad, rtol=1e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(301, 151), (256, 64), (193, 1)])
+@pytest.mark.parametrize("sigmoid", [True, False])
+def test_wide_layers_in_bfloat16_give_autograds_gradient(columns, rows, sigmoid):
+    shape, parameters, X, _ = make(columns, rows=rows)
+    shape, batch = replace(shape, sigmoid=sigmoid), np.arange(rows)[None]
+    leaf = torch.tensor(parameters[0], dtype=torch.float64, requires_grad=True)
+    (papers_errors(shape, leaf, torch.tensor(X[batch]).double()).sum() / 2).backward()
+    exact, rounded = (
+        np.linalg.norm(kernel_gradient(shape, parameters, X, batch, 0, low) - leaf.grad.numpy())
+        / leaf.grad.norm().item()
+        for low in (False, True)
+    )
+    assert exact < 1e-4 < rounded < 0.03
 
 
 def test_the_gradient_under_dropout_equals_autograds(monkeypatch):
@@ -103,6 +123,7 @@ def trained(kind, shape, parameters, X, all_settings, steps=30, **options):
     return train(step, shape, batches, steps, lambda _: None)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("nested", [True, False])
 def test_both_steps_follow_pytorchs_adam(nested):
     shape, parameters, X, _ = make(nested=nested)

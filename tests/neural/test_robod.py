@@ -5,9 +5,10 @@ from helpers import normal, shared_table
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from outvote import ROBOD, IndependentROBOD
+from outvote import ROBOD, IndependentROBOD, load
 from outvote.neural.budget import AUTO_BUDGET, plan_training
 from outvote.neural.draws import member_samples
+from outvote.neural.engine import cpu
 from outvote.neural.robod import DECAYS
 
 
@@ -45,9 +46,49 @@ def test_the_budget_leaves_the_papers_tables_alone(rows, columns):
 
 @pytest.mark.parametrize(("rows", "columns"), [(6400, 784), (10**7, 20), (50, 20_000)])
 def test_the_budget_bounds_the_work(rows, columns):
-    shape, batch, steps, _ = plan(rows, columns)
+    shape, batch, steps, *_ = plan(rows, columns)
     assert 8 * steps[-1] * min(batch, rows) * shape.products <= 1.01 * AUTO_BUDGET
     assert steps[-1] > 50
+
+
+def test_only_wide_rows_that_lose_their_steps_are_projected():
+    assert plan(6400, 784).shape.columns == 32
+    assert plan(6400, 784).steps == plan(6400, 784, None).steps
+    assert not any(plan(*each).is_projected for each in [(6400, 784, None), (10**7, 20), (30, 100)])
+
+
+@pytest.fixture(scope="module")
+def projected():
+    X = normal(300, 4) @ normal(4, 90, seed=1) + 0.1 * normal(300, 90, seed=2)
+    return X, ROBOD(200, decays=(2,), depth=1, dropout=0, weight_decay=0, budget=2e7).fit(X)
+
+
+def test_behind_a_projection_the_score_is_still_the_whole_squared_error(projected):
+    X, model = projected
+    scaled, projection, shape = model.scaling_.apply(X), model.projection_, model.shapes_[0]
+    outputs = (
+        projection.restore(cpu.reconstruct(shape, network[None], projection.split(scaled)[0])[0])
+        for network in model.networks_[0]
+    )
+    errors = [((each - scaled) ** 2).sum(axis=1) for each in outputs]
+    assert_allclose(model.outlier_scores_, np.mean(errors, axis=0), rtol=1e-3)
+
+
+def test_behind_a_projection_the_odd_column_is_found(projected, tmp_path):
+    X, model = projected
+    odd = X[:1] + 50 * (np.arange(90) == 70)
+    assert model.column_shares(odd).argmax() == 70
+    assert model.outlier_score(odd) > model.outlier_scores_.max()
+    model.save(tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").outlier_score(X), model.outlier_scores_)
+
+
+@pytest.mark.parametrize("X", [np.ones((40, 200)), normal(3, 200), normal(1, 200)], ids=len)
+@pytest.mark.parametrize("kind", [ROBOD, IndependentROBOD])
+def test_degenerate_wide_tables_can_be_projected(kind, X):
+    model = kind((50, 100), decays=(2, 3), depth=2, budget=1e7).fit(X)
+    assert model.projection_
+    assert np.isfinite(model.outlier_scores_).all()
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])

@@ -20,40 +20,40 @@ from numba.extending import intrinsic, models, overload, register_model
 Vector = Any
 Pointer = Any
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Four tiles of running sums must fit in half of the registers.
-LANES, TILE = (16, 64) if "+avx512f" in _FEATURES else (8, 16)
+LANES, TILE = (16, 64) if "+avx512f" in FEATURES else (8, 16)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
 
-class _VectorType(types.Type):
+class VectorType(types.Type):
     def __init__(self, lanes: int) -> None:
         self.llvm = ir.VectorType(_FLOAT, lanes)
         super().__init__(f"float32x{lanes}")
 
 
-@register_model(_VectorType)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _VectorType) -> None:
+    def __init__(self, manager: Any, vector: VectorType) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
-_TILE, _REGISTER = _VectorType(TILE), _VectorType(LANES)
+_TILE, _REGISTER = VectorType(TILE), VectorType(LANES)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+def shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
 
 
-def _operands(context: Any, builder: Any, kinds: Any, values: Any, vector: _VectorType) -> list:
+def _operands(context: Any, builder: Any, kinds: Any, values: Any, vector: VectorType) -> list:
     """The values as vectors, with each scalar copied to every lane."""
     operands = []
     for kind, value in zip(kinds, values, strict=True):
         if kind != vector:
             scalar = context.cast(builder, value, kind, types.float32)
             first = builder.insert_element(vector.llvm(None), scalar, _INT(0))
-            value = _shuffle(builder, first, first, [0] * vector.llvm.count)
+            value = shuffle(builder, first, first, [0] * vector.llvm.count)
         operands.append(value)
     return operands
 
@@ -81,7 +81,7 @@ def advance(typing: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.intp), lambda _, builder, __, args: builder.gep(args[0], args[1:])
 
 
-def _loader(vector: _VectorType) -> Any:
+def _loader(vector: VectorType) -> Any:
     @intrinsic
     def load(typing: Any, pointer: Any, offset: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -92,7 +92,7 @@ def _loader(vector: _VectorType) -> Any:
     return load
 
 
-def _filler(vector: _VectorType) -> Any:
+def _filler(vector: VectorType) -> Any:
     @intrinsic
     def fill(typing: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -120,7 +120,7 @@ def _lanewise(build: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:
 
     @intrinsic
     def operation(typing: Any, a: Any, b: Any) -> Any:
-        vector = a if isinstance(a, _VectorType) else b
+        vector = a if isinstance(a, VectorType) else b
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return build(builder, *_operands(context, builder, signature.args, args, vector))
@@ -136,7 +136,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 
     @overload(symbol, jit_options={"forceinline": True})
     def on_vectors(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
-        if isinstance(a, _VectorType) or isinstance(b, _VectorType):
+        if isinstance(a, VectorType) or isinstance(b, VectorType):
             return lambda a, b: apply(a, b)
         return None
 
@@ -195,7 +195,7 @@ def add_totals(typing: Any, pointer: Any, offset: Any, vectors: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def add_pairs(a: Any, b: Any, lanes: int) -> Any:
-            even, odd = (_shuffle(builder, a, b, list(range(i, 2 * lanes, 2))) for i in (0, 1))
+            even, odd = (shuffle(builder, a, b, list(range(i, 2 * lanes, 2))) for i in (0, 1))
             return builder.fadd(even, odd)
 
         a, b, c, d = cgutils.unpack_tuple(builder, args[2])

@@ -5,11 +5,14 @@ from typing import Any
 from outvote.modelfile.manifest import Saved, rewrite
 
 _ADDED_IN_2: dict[str, dict[str, Any]] = {
+    "Architecture": {"sigmoid": True},
     "Scaling": {"knee": 1e6},
     "NeighbourIndex": {"tolerance": 0.0, "tie_room": 20},
     "IntrusionBootstrap": {"bins_": 5},
     "RandNet": {"narrowest_": 3},
-    "OUTRES": {"critical_": 1.63},
+    "OUTRES": {"critical_": 1.63, "isolation": False},
+    "GANomaly": {"standardise": False, "standard_": None},
+    "DeepSVDD": {"narrowest": 1, "standardise": False, "standard_": None},
     **{name: {"margin": 1e-12} for name in ("Series", "Parallel")},
     **{
         name: {"tolerance": 0.0}
@@ -45,6 +48,8 @@ def _from_format_1(saved: Saved) -> Saved:
             asked = {key: found[key] if given else None for key, given in pairs}
             state["features"] = state.pop("numbers") + state.pop("categories")
             state |= {"spelling": Saved("Spelling", found), "asked": Saved("Spelling", asked)}
+        case "ROBOD" | "IndependentROBOD" if "networks_" in state:
+            state["projection_"] = None
         case "Jury":
             state["members_"] = _tolerating(state["members_"], 1e-5 * state["n_features_in_"])
         case "TableModel" | "MethodModel":

@@ -70,6 +70,7 @@ _CLASSES = {
     "neural.baselines.svdd": "DeepSVDD",
     "neural.baselines.vanilla": "VanillaAE",
     "neural.engine.architecture": "Architecture",
+    "neural.projection": "Projection",
     "neural.robod": "IndependentROBOD ROBOD",
     "pipeline.across.context.memory": "Layout Past Standards",
     "scores.calibration": "Mixture Sigmoid",

@@ -17,3 +17,10 @@ def choose_device(device: str, worthwhile: bool) -> str:
     if not torch.cuda.is_available():
         raise ValueError(f"device={device!r}, but PyTorch finds no CUDA device")
     return device
+
+
+def has_bfloat16(device: str) -> bool:
+    """Before Ampere, as on a T4, CUDA only emulates it, and is faster in float32."""
+    import torch
+
+    return torch.cuda.get_device_capability(device)[0] >= 8

@@ -11,7 +11,7 @@ from outvote.neural.engine.architecture import Architecture
 def starts(
     shape: Architecture, count: int, means: np.ndarray | None, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """Initial parameters, in mirrored pairs. Outputs start at the columns' `means`, if given.
+    """Initial parameters, in mirrored pairs. A sigmoid starts at the `means`, if given.
 
     A slow network keeps much of its start, and has the largest errors. Within a pair that luck
     cancels, which halves the spread of the ensemble's AUROC over seeds.
@@ -19,8 +19,13 @@ def starts(
     drawn: list[np.ndarray] = []
     for index in range(count):
         drawn.append(shape.mirrored(drawn[-1]) if index % 2 else shape.initial_parameters(rng))
-        if means is not None:
-            shape.unpack(drawn[-1])[shape.depth].bias[:] = logit(means.clip(0.01, 0.99))
+        hidden = shape.unpack(drawn[-1])
+        output = hidden.pop(shape.depth)
+        if not shape.sigmoid:  # centred inputs would leave half of the few units dead
+            for layer in hidden:
+                layer.bias[:] = 1
+        elif means is not None:
+            output.bias[:] = logit(means.clip(0.01, 0.99))
     return drawn
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, Literal
 
@@ -10,17 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import Contamination
 from outvote.core.limits import refuse_excess
-from outvote.core.parallel import map_rows, rows_per_task
+from outvote.core.parallel import count_threads, map_rows, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.validation import check_count, check_each, check_number
 from outvote.neural import draws
 from outvote.neural.base import NeuralDetector
-from outvote.neural.budget import AUTO_BUDGET, SMALL_BATCH, Plan, hastened, plan_training
+from outvote.neural.budget import AUTO_BUDGET, SMALL_BATCH, Plan, plan_training
 from outvote.neural.engine import cpu
 from outvote.neural.engine.architecture import Architecture
 from outvote.neural.engine.runs import Run, train_runs
 from outvote.neural.engine.training import Setting
+from outvote.neural.projection import Projection
 
 DECAYS = (1.5, 1.75, 2.0, 2.25, 2.5, 2.75, 3.0, 3.25)
 
@@ -87,10 +89,16 @@ class ROBOD(NeuralDetector):
         self.n_jobs = n_jobs
 
     def column_shares(self, X: Any) -> np.ndarray:
-        """Each column's share of each row's error, or each pixel's. A row's shares sum to 1."""
+        """Each column's share of each row's error, or each pixel's. A row's shares sum to 1.
+
+        Behind a projection, the error is that of the autoencoders' mean output.
+        """
 
         def shares(rows: np.ndarray) -> np.ndarray:
-            errors = np.sum([cpu.reconstruct(*each, rows)[1] for each in self._stacks()], axis=0)
+            inputs = self._inputs(rows)[0]
+            outputs, errors = np.mean([cpu.reconstruct(*s, inputs) for s in self._stacks()], axis=0)
+            if self.projection_:
+                errors = (rows - self.projection_.restore(outputs)) ** 2
             return errors / np.maximum(errors.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
         check_is_fitted(self)
@@ -109,8 +117,7 @@ class ROBOD(NeuralDetector):
         share = check_number("subsample", share, 0, 1, "(]")
         plan = self._plan(max(1, int(share * len(X))), X.shape[1], share, len(settings))
         self.shapes_, self.steps_ = self._split(plan.shape), plan.steps
-        settings = [s._replace(learning_rate=hastened(s.learning_rate, plan)) for s in settings]
-        grid = list(product(self.shapes_, settings))
+        grid = list(product(self.shapes_, map(plan.adapt, settings)))
         size = sum(4 * shape.size * (2 * len(plan.steps) + 2) for shape, _ in grid)
         refuse_excess(f"ROBOD on {X.shape[1]:,} columns", 'use budget="auto"', size=size)
 
@@ -118,13 +125,17 @@ class ROBOD(NeuralDetector):
         if share < 1:
             seen = draws.member_samples(len(X), share, (len(grid), self.shapes_[0].members), rng)
             rows = [np.nonzero(run)[1].reshape(len(run), -1) for run in seen]
+        self.projection_ = Projection.fit(X, plan.shape.columns) if plan.is_projected else None
+        inputs = map_rows(lambda rows: self._inputs(rows)[0], X, 4096, self.n_jobs)
         means = X.mean(axis=0) if plan.haste > 1 else None  # no steps to spare for learning them
         starts = [
             p for shape in self.shapes_ for p in draws.starts(shape, len(settings), means, rng)
         ]
         parts = zip(grid, rows, starts, draw_seeds(rng, len(grid)), strict=True)
         runs = [Run(*point, own, start, seed) for point, own, start, seed in parts]
-        self.networks_ = train_runs(X, runs, plan.batch_size, plan.steps, self.device, self.n_jobs)
+        self.networks_ = train_runs(
+            inputs, runs, plan.batch_size, plan.steps, self.device, self.n_jobs
+        )
         if seen is None:
             return None
         scores, self.oob_scores_ = self._scores_with_oob(X, seen)
@@ -168,8 +179,17 @@ class ROBOD(NeuralDetector):
 
     def _errors(self, X: np.ndarray) -> np.ndarray:
         """Laid out (row, member of a network), so that any batch is summed in the same order."""
-        errors = [cpu.member_errors(*each, X).reshape(-1, len(X)) for each in self._stacks()]
-        return np.ascontiguousarray(np.concatenate(errors).T) * self._loss_weight()
+        inputs, unit, rest = self._inputs(X)
+        errors = [cpu.member_errors(*each, inputs).reshape(-1, len(X)) for each in self._stacks()]
+        exact = unit**2 * np.concatenate(errors) + rest
+        return np.ascontiguousarray(exact.T) * self._loss_weight()
+
+    def _inputs(self, X: np.ndarray) -> tuple[np.ndarray, float, np.ndarray | float]:
+        """What the networks rebuild, its unit, and the squared error of what they never see."""
+        if self.projection_ is None:
+            return X, 1.0, 0.0
+        coordinates, rest = self.projection_.split(X)
+        return coordinates, self.projection_.unit, rest
 
     def _map_rows(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
         def run(rows: np.ndarray) -> np.ndarray:
@@ -178,9 +198,10 @@ class ROBOD(NeuralDetector):
             return result
 
         work = sum(len(networks) * shape.products for shape, networks in self._stacks())
-        # Each task folds the weights again, which pays only over a few hundred rows.
+        # Each task folds the weights again, so it gets a few hundred rows if there are enough.
+        size = min(max(256, rows_per_task(work)), max(64, -(-len(X) // count_threads(self.n_jobs))))
         with progress("Scoring with ROBOD", len(X)) as advance:
-            return map_rows(run, X, max(256, rows_per_task(work)), self.n_jobs)
+            return map_rows(run, X, size, self.n_jobs)
 
 
 class IndependentROBOD(ROBOD):
@@ -191,7 +212,10 @@ class IndependentROBOD(ROBOD):
 
     def _split(self, shape: Architecture) -> list[Architecture]:
         parts = product(shape.widths, shape.bottlenecks)
-        return [Architecture(widths[None, : depth + 1].copy(), False) for widths, depth in parts]
+        return [
+            replace(shape, widths=widths[None, : depth + 1].copy(), nested=False)
+            for widths, depth in parts
+        ]
 
     def _loss_weight(self) -> float:
         return 1 / self.n_features_in_

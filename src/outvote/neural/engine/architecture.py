@@ -36,11 +36,12 @@ class Architecture(Record):
     `widths[k, i]` is member k's width at level i, and level 0 is the input. A narrow member uses
     the first units of each level. With `nested`, every level is the bottleneck of one autoencoder
     and the scales are learnt. Without it there is only the deepest one and the scales stay at 1,
-    which makes a single member an ordinary autoencoder.
+    which makes a single member an ordinary autoencoder. Without `sigmoid` the output is linear.
     """
 
     widths: np.ndarray
     nested: bool = True
+    sigmoid: bool = True
 
     def __post_init__(self) -> None:
         check_array("widths", self.widths, np.int64, None, None)

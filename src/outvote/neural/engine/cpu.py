@@ -6,12 +6,14 @@ import numpy as np
 
 from outvote.core.parallel import checkpoint
 from outvote.core.validation import check_array, check_indices
+from outvote.kernels.bfloat16 import NATIVE
 from outvote.kernels.simd import TILE
 from outvote.kernels.tiles import aligned_zeros
 from outvote.neural.engine.architecture import Architecture
 from outvote.neural.engine.layers import MASK_POOL
-from outvote.neural.engine.network import Workspace, add_errors, train_steps
+from outvote.neural.engine.network import add_errors, train_steps
 from outvote.neural.engine.training import Setting
+from outvote.neural.engine.workspace import Workspace
 
 _KEEP_ALL = np.full(MASK_POOL, -1)
 _SCORING_BATCH = 256
@@ -26,8 +28,9 @@ class CpuStep:
         parameters: np.ndarray,
         settings: Sequence[Setting],
         rng: np.random.Generator,
+        bfloat16: bool = NATIVE,
     ) -> None:
-        self._shape, self._settings, self._rng = shape, settings, rng
+        self._shape, self._settings, self._rng, self._bfloat16 = shape, settings, rng, bfloat16
         self._masks = [_dropout_masks(setting.dropout, rng) for setting in settings]
         self._spaces: list[Workspace] = []
         self._steps_done = 0
@@ -41,7 +44,9 @@ class CpuStep:
     def run(self, batches: np.ndarray, sizes: np.ndarray) -> None:
         check_indices("batches", batches, len(self._X))
         self._spaces = self._spaces or [
-            Workspace.create(self._shape, batches.shape[-1], masks, 1 / (1 - setting.dropout))
+            Workspace.create(
+                self._shape, batches.shape[-1], masks, 1 / (1 - setting.dropout), self._bfloat16
+            )
             for masks, setting in zip(self._masks, self._settings, strict=True)
         ]
         for network, setting in enumerate(self._settings):

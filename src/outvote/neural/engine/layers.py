@@ -4,8 +4,6 @@ Every array is padded to whole blocks. Padding is computed along with the rest a
 into a result, so it may hold anything.
 """
 
-from typing import NamedTuple
-
 from outvote.kernels.jit import helper, inline
 from outvote.kernels.simd import (
     LANES,
@@ -14,6 +12,7 @@ from outvote.kernels.simd import (
     Vector,
     add_totals,
     advance,
+    fill,
     fill_register,
     keep,
     ldexp,
@@ -25,30 +24,35 @@ from outvote.kernels.simd import (
     store,
 )
 from outvote.kernels.tiles import BLOCK, block_product, first_lanes, padded, store_block
+from outvote.neural.engine.dense import Dense, bias_start
+from outvote.neural.engine.paired import (
+    backward_block,
+    forward_block,
+    pair_units,
+    paired_matrix_gradient,
+)
 
 MASK_POOL = 2**13  # words of pre-drawn dropout bits
 
 
-class Dense(NamedTuple):
-    """A member's layer at its true width: a matrix of (outputs, inputs) followed by the biases."""
-
-    weights: Pointer
-    gradient: Pointer  # laid out like the weights
-    inputs: int
-    outputs: int
+@inline
+def _ready(layer: Dense, tiles: Pointer, tile: int, units: int) -> Pointer:
+    """One tile of the values or gradients that the layer is about to multiply."""
+    start = advance(tiles, tile * padded(units) * TILE)
+    if layer.paired:
+        pair_units(layer, start, units)
+    return start
 
 
 @inline
-def bias_start(layer: Dense) -> int:
-    return padded(layer.outputs) * padded(layer.inputs)
-
-
-@inline
-def _affine(layer: Dense, source: Pointer, tile: int, unit: int) -> tuple[Vector, ...]:
+def _affine(layer: Dense, x: Pointer, unit: int) -> tuple[Vector, ...]:
     """Four consecutive outputs for one tile, before the activation."""
     stride, bias = padded(layer.inputs), advance(layer.weights, bias_start(layer) + unit)
-    matrix, x = advance(layer.weights, unit * stride), advance(source, tile * stride * TILE)
-    a, b, c, d = block_product(matrix, stride, 1, x, layer.inputs)
+    if layer.paired:
+        a, b, c, d = forward_block(layer, unit)
+    else:
+        matrix = advance(layer.weights, unit * stride)
+        a, b, c, d = block_product(matrix, stride, 1, x, layer.inputs)
     return a + bias[0], b + bias[1], c + bias[2], d + bias[3]
 
 
@@ -74,8 +78,9 @@ def hidden_forward(
 ) -> int:
     """ReLU, then dropout by the pool's words from `cursor` on. Returns the next cursor."""
     for tile in range(tiles):
+        x = _ready(layer, source, tile, layer.inputs)
         for unit in range(0, layer.outputs, BLOCK):
-            a, b, c, d = _affine(layer, source, tile, unit)
+            a, b, c, d = _affine(layer, x, unit)
             out = advance(target, (tile * padded(layer.outputs) + unit) * TILE)
             bits = advance(masks, cursor & (MASK_POOL - BLOCK))
             store(out, 0, keep(bits[0], maximum(a, 0.0) * gain))
@@ -88,22 +93,31 @@ def hidden_forward(
 
 @helper
 def output_forward(
-    layer: Dense, source: Pointer, truth: Pointer, result: Pointer, rows: int, training: bool
+    layer: Dense,
+    source: Pointer,
+    truth: Pointer,
+    result: Pointer,
+    rows: int,
+    sigmoid: bool,
+    training: bool,
 ) -> None:
-    """The sigmoid output against the truth.
+    """The output against the truth.
 
-    In training, `result` gets the gradient of half the squared error before the sigmoid. Otherwise
-    it gets the output.
+    In training, `result` gets the gradient of half the squared error before the sigmoid, if there
+    is one. Otherwise it gets the output.
     """
     for tile in range((rows + TILE - 1) // TILE):
-        real_rows = first_lanes(rows - tile * TILE)
+        x, real_rows = _ready(layer, source, tile, layer.inputs), first_lanes(rows - tile * TILE)
         for unit in range(0, layer.outputs, BLOCK):
             start = (tile * padded(layer.outputs) + unit) * TILE
-            store_block(advance(result, start), _affine(layer, source, tile, unit))
+            store_block(advance(result, start), _affine(layer, x, unit))
             for at in range(start, start + min(BLOCK, layer.outputs - unit) * TILE, TILE):
-                y = _sigmoid(load(result, at))
+                y, slope = load(result, at), fill(1.0)
+                if sigmoid:
+                    y = _sigmoid(y)
+                    slope = y - y * y
                 if training:
-                    y = keep(real_rows, (y - load(truth, at)) * (y - y * y))
+                    y = keep(real_rows, (y - load(truth, at)) * slope)
                 store(result, at, y)
 
 
@@ -120,10 +134,13 @@ def input_gradient(
     """Carry a gradient back through the layer, and through the ReLU and dropout before it."""
     stride, earlier = padded(layer.inputs), -1 if add else 0
     for tile in range(tiles):
-        delta = advance(target_delta, tile * padded(layer.outputs) * TILE)
+        delta = _ready(layer, target_delta, tile, layer.outputs)
         for unit in range(0, layer.inputs, BLOCK):
-            matrix = advance(layer.weights, unit)
-            a, b, c, d = block_product(matrix, 1, stride, delta, layer.outputs)
+            if layer.paired:
+                a, b, c, d = backward_block(layer, unit)
+            else:
+                matrix = advance(layer.weights, unit)
+                a, b, c, d = block_product(matrix, 1, stride, delta, layer.outputs)
             at = (tile * stride + unit) * TILE
             _gate(source, source_delta, at, a * gain, earlier)
             _gate(source, source_delta, at + TILE, b * gain, earlier)
@@ -142,9 +159,11 @@ def _gate(values: Pointer, deltas: Pointer, at: int, delta: Vector, earlier: int
 def weight_gradient(layer: Dense, source: Pointer, target_delta: Pointer, rows: int) -> None:
     """Add the batch's part to the gradients of the matrix and the biases."""
     stride, zero = padded(layer.inputs), fill_register(0.0)
+    if layer.paired:
+        paired_matrix_gradient(layer, source, target_delta, rows)
     for unit in range(0, layer.outputs, BLOCK):
         deltas = advance(target_delta, unit * TILE)
-        for first in range(0, layer.inputs, BLOCK):
+        for first in range(0, 0 if layer.paired else layer.inputs, BLOCK):
             a = b = c = d = (zero, zero, zero, zero)
             for row in range(0, rows, LANES):
                 x = _block_at(advance(source, first * TILE), stride, row)

@@ -4,13 +4,11 @@ Members run one after another. Each folds its scales into dense matrices of its 
 masked units cost nothing. The encoder runs once, and every depth decodes from it.
 """
 
-from typing import NamedTuple, Self
-
 import numpy as np
 
 from outvote.kernels.jit import helper, inline, kernel, reordering
 from outvote.kernels.simd import TILE, Pointer, address, advance, fill, load, store
-from outvote.kernels.tiles import BLOCK, aligned_zeros, gather, padded
+from outvote.kernels.tiles import gather, padded
 from outvote.neural.engine.architecture import (
     BIAS,
     INPUT_SCALE,
@@ -18,98 +16,35 @@ from outvote.neural.engine.architecture import (
     OUTPUT_SCALE,
     SOURCE,
     TARGET,
-    Architecture,
 )
+from outvote.neural.engine.dense import Dense, bias_start
 from outvote.neural.engine.layers import (
-    Dense,
-    bias_start,
     hidden_forward,
     input_gradient,
     output_forward,
     weight_gradient,
 )
+from outvote.neural.engine.paired import pair_weights
 from outvote.neural.engine.training import BETA1, BETA2, EPSILON
+from outvote.neural.engine.workspace import (
+    Member,
+    Workspace,
+    deltas_in,
+    layer_of,
+    member_of,
+    values_in,
+)
 
 _YES, _NO = np.True_, np.False_  # numba compiles a function anew for each literal argument
 
 
-class Workspace(NamedTuple):
-    """A network's shape, and the scratch memory of one thread."""
-
-    widths: np.ndarray
-    layers: np.ndarray
-    shallowest: int
-    dense: np.ndarray  # (layer, weights or their gradient, cell)
-    slots: np.ndarray  # (slot, values or their gradient, cell): encoder levels, then decoder levels
-    masks: np.ndarray  # dropout bits, one word for each unit and tile
-    gain: np.float32  # what dropout multiplies the surviving units by
-
-    @classmethod
-    def create(cls, shape: Architecture, rows: int, masks: np.ndarray, gain: float) -> Self:
-        room = shape.widths.max(axis=0) + BLOCK
-        dense = np.zeros((2 * shape.depth, 2, (room[:-1] * room[1:]).max() + room.max()), "f4")
-        slots = aligned_zeros(2 * shape.depth + 2, 2, -(-rows // TILE) * TILE * room.max())
-        first = shape.bottlenecks[0]
-        return cls(shape.widths, shape.layers, first, dense, slots, masks, np.float32(gain))
-
-
-class _Member(NamedTuple):
-    """A workspace as one member sees it. Pointers spare the calls numba's reference counts."""
-
-    number: int
-    depth: int
-    widths: Pointer
-    layers: Pointer
-    dense: Pointer
-    dense_size: int
-    slots: Pointer
-    slot_size: int
-    masks: Pointer
-    gain: np.float32
-
-
-@helper
-def _member(space: Workspace, number: int) -> _Member:
-    levels = space.widths.shape[1]
-    return _Member(
-        number,
-        levels - 1,
-        address(space.widths, number * levels),
-        address(space.layers, 0),
-        address(space.dense, 0),
-        space.dense.shape[2],
-        address(space.slots, 0),
-        space.slots.shape[2],
-        address(space.masks, 0),
-        space.gain,
-    )
-
-
 @inline
-def _layer(member: _Member, index: int) -> Dense:
-    entry = advance(member.layers, 6 * index)
-    weights = advance(member.dense, 2 * index * member.dense_size)
-    gradient = advance(weights, member.dense_size)
-    return Dense(weights, gradient, member.widths[entry[SOURCE]], member.widths[entry[TARGET]])
-
-
-@inline
-def _values(member: _Member, slot: int) -> Pointer:
-    return advance(member.slots, 2 * slot * member.slot_size)
-
-
-@inline
-def _deltas(member: _Member, slot: int) -> Pointer:
-    return advance(member.slots, (2 * slot + 1) * member.slot_size)
-
-
-@inline
-def _decoder_slot(member: _Member, level: int, bottleneck: int) -> int:
+def _decoder_slot(member: Member, level: int, bottleneck: int) -> int:
     return level if level == bottleneck else member.depth + 1 + level
 
 
 @helper
-def _shared(space: Workspace, member: _Member, index: int, flat: np.ndarray) -> tuple:
+def _shared(space: Workspace, member: Member, index: int, flat: np.ndarray) -> tuple:
     """The layer's matrix, its row stride, and this member's bias and scales within `flat`."""
     entry, inputs, outputs = space.layers[index], 0, 0
     for widths in space.widths:
@@ -151,44 +86,54 @@ def _unfold(layer: Dense, parameters: tuple, gradients: tuple) -> None:
 
 
 @helper
-def _fold_member(space: Workspace, member: _Member, parameters: np.ndarray) -> None:
+def _fold_member(space: Workspace, member: Member, parameters: np.ndarray) -> None:
     for index in range(2 * member.depth):
-        _fold(_layer(member, index), _shared(space, member, index, parameters))
+        layer = layer_of(member, index)
+        _fold(layer, _shared(space, member, index, parameters))
+        if layer.paired:
+            pair_weights(layer, index > 0)
 
 
 @helper
-def _encode(member: _Member, rows: int, cursor: int) -> int:
+def _encode(member: Member, rows: int, cursor: int) -> int:
     tiles = (rows + TILE - 1) // TILE
     for level in range(member.depth):
-        layer, x, y = _layer(member, level), _values(member, level), _values(member, level + 1)
+        layer, x, y = (
+            layer_of(member, level),
+            values_in(member, level),
+            values_in(member, level + 1),
+        )
         cursor = hidden_forward(layer, x, y, tiles, member.masks, cursor, member.gain)
     return cursor
 
 
 @helper
-def _decode(member: _Member, bottleneck: int, rows: int, cursor: int, training: bool) -> int:
+def _decode(member: Member, bottleneck: int, rows: int, cursor: int, training: bool) -> int:
     """Leaves the output, or in training its gradient, in the deltas of the outermost slot."""
-    tiles, x = (rows + TILE - 1) // TILE, _values(member, bottleneck)
+    tiles, x = (rows + TILE - 1) // TILE, values_in(member, bottleneck)
     for level in range(bottleneck - 1, 0, -1):
-        layer, y = _layer(member, member.depth + level), _values(member, member.depth + 1 + level)
+        layer, y = (
+            layer_of(member, member.depth + level),
+            values_in(member, member.depth + 1 + level),
+        )
         cursor = hidden_forward(layer, x, y, tiles, member.masks, cursor, member.gain)
         x = y
-    truth, result = member.slots, _deltas(member, member.depth + 1)
-    output_forward(_layer(member, member.depth), x, truth, result, rows, training)
+    truth, result = member.slots, deltas_in(member, member.depth + 1)
+    output_forward(layer_of(member, member.depth), x, truth, result, rows, member.sigmoid, training)
     return cursor
 
 
 @helper
-def _backward(member: _Member, index: int, source: int, target: int, rows: int, add: bool) -> None:
-    layer, x, delta = _layer(member, index), _values(member, source), _deltas(member, target)
+def _backward(member: Member, index: int, source: int, target: int, rows: int, add: bool) -> None:
+    layer, x, delta = layer_of(member, index), values_in(member, source), deltas_in(member, target)
     weight_gradient(layer, x, delta, rows)
     if source:  # the data need no gradient
         tiles = (rows + TILE - 1) // TILE
-        input_gradient(layer, x, delta, _deltas(member, source), tiles, member.gain, add)
+        input_gradient(layer, x, delta, deltas_in(member, source), tiles, member.gain, add)
 
 
 @helper
-def _member_gradient(member: _Member, shallowest: int, rows: int, cursor: int) -> int:
+def _member_gradient(member: Member, shallowest: int, rows: int, cursor: int) -> int:
     cursor = _encode(member, rows, cursor)
     # Deepest first, so that a level's gradient is complete when the encoder passes it outwards.
     for bottleneck in range(member.depth, 0, -1):
@@ -216,7 +161,7 @@ def _gradient(
     for cell in range(len(gradient)):
         gradient[cell] = 0
     for number in range(len(space.widths)):
-        member, width = _member(space, number), X.shape[1]
+        member, width = member_of(space, number), X.shape[1]
         if number < len(batch):  # a single list of rows serves every member
             chosen = address(batch, number * batch.shape[1])
             gather(address(X, 0), width, chosen, rows, member.slots, padded(width))
@@ -224,7 +169,7 @@ def _gradient(
         cursor = _member_gradient(member, space.shallowest, rows, cursor)
         for index in range(2 * member.depth):
             shared = _shared(space, member, index, parameters)
-            _unfold(_layer(member, index), shared, _shared(space, member, index, gradient))
+            _unfold(layer_of(member, index), shared, _shared(space, member, index, gradient))
 
 
 @inline
@@ -284,7 +229,7 @@ def add_errors(
     """
     width, batch = X.shape[1], len(order)
     for number in range(len(space.widths)):
-        member = _member(space, number)
+        member = member_of(space, number)
         _fold_member(space, member, parameters)
         for first in range(0, len(X), batch):
             rows = min(batch, len(X) - first)
@@ -300,8 +245,8 @@ def add_errors(
 
 
 @helper
-def _add_row_errors(member: _Member, rows: int, errors: Pointer) -> None:
-    output, width = _deltas(member, member.depth + 1), member.widths[0]
+def _add_row_errors(member: Member, rows: int, errors: Pointer) -> None:
+    output, width = deltas_in(member, member.depth + 1), member.widths[0]
     for first in range(0, rows, TILE):
         total, start = fill(0.0), first * padded(width)
         for at in range(start, start + width * TILE, TILE):
@@ -311,8 +256,8 @@ def _add_row_errors(member: _Member, rows: int, errors: Pointer) -> None:
 
 
 @helper
-def _add_cells(member: _Member, rows: int, cells: np.ndarray, first: int) -> None:
-    output, width = _deltas(member, member.depth + 1), member.widths[0]
+def _add_cells(member: Member, rows: int, cells: np.ndarray, first: int) -> None:
+    output, width = deltas_in(member, member.depth + 1), member.widths[0]
     for row in range(rows):
         for column in range(width):
             at = (row & -TILE) * padded(width) + column * TILE + row % TILE

@@ -10,7 +10,7 @@ import numpy as np
 from outvote.core.parallel import parallel_map
 from outvote.core.progress import progress
 from outvote.core.seeds import generator
-from outvote.neural.devices import choose_device
+from outvote.neural.devices import choose_device, has_bfloat16
 from outvote.neural.engine.architecture import Architecture
 from outvote.neural.engine.cpu import CpuStep
 from outvote.neural.engine.training import Batches, Setting, train
@@ -46,7 +46,8 @@ def train_runs(
     if device != "cpu":
         from outvote.neural.engine.stacked import StackedStep
 
-        make_step, stacks, n_jobs = partial(StackedStep, device=device, bfloat16=True), by_shape, 1
+        make_step = partial(StackedStep, device=device, bfloat16=has_bfloat16(device))
+        stacks, n_jobs = by_shape, 1
 
     def train_stack(stack: list[Run]) -> np.ndarray:
         shape, rngs = stack[0].shape, [generator(run.seed) for run in stack]

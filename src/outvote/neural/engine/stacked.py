@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd import grad
 
 from outvote.neural.engine.architecture import SOURCE, TARGET, Architecture, Layer
 from outvote.neural.engine.training import BETA1, BETA2, EPSILON, Setting
@@ -39,7 +40,8 @@ def member_error(
         hidden = drop(affine(shape.depth + level, hidden).relu())
         if shape.nested:  # each depth joins the decoder as more rows
             hidden = torch.cat([hidden, codes[level]], dim=1)
-    outputs = affine(shape.depth, hidden).to(x.dtype).sigmoid().unflatten(1, (-1, x.shape[1]))
+    outputs = affine(shape.depth, hidden).to(x.dtype).unflatten(1, (-1, x.shape[1]))
+    outputs = outputs.sigmoid() if shape.sigmoid else outputs
     return (outputs - x[:, None]).square().sum((1, 3))
 
 
@@ -64,11 +66,10 @@ class StackedStep:
         self.state = [torch.tensor(parameters, device=device)]
         self.state += [torch.zeros_like(self.state[0]) for _ in range(3)]
         self._steps_done = torch.zeros((), device=device)
-        # Leaves that alias the flat state, so that autograd and Adam copy nothing.
+        # Leaves that alias the flat state, so that Adam is a few operations on it.
         self._layers = [Layer(*map(Tensor.detach, each)) for each in shape.unpack(self.state[0])]
-        for layer, gradients in zip(self._layers, shape.unpack(self.state[1]), strict=True):
-            for leaf, gradient in zip(layer, gradients, strict=True):
-                leaf.requires_grad_().grad = gradient  # type: ignore[attr-defined]
+        self._leaves = [Tensor.requires_grad_(leaf) for layer in self._layers for leaf in layer]
+        self._gradients = [each for layer in shape.unpack(self.state[1]) for each in layer]
 
     def set_data(self, X: np.ndarray) -> None:
         self._X = torch.from_numpy(X).to(self._device)
@@ -103,7 +104,9 @@ class StackedStep:
             x = batch[:, member % batch.shape[1]]
             with torch.autocast(self._device.type, torch.bfloat16, self._bfloat16, False):
                 error = member_error(shape, self._layers, member, x, self._drop)
-            (error * self._row_weights * self._loss_weight / shape.members).sum().backward()
+            loss = (error * self._row_weights * self._loss_weight / shape.members).sum()
+            for total, own in zip(self._gradients, grad(loss, self._leaves), strict=True):
+                total += own
         weights, gradient, means, squares = (each[:, : shape.learnt] for each in self.state)
         t = self._steps_done.add_(1)
         gradient = gradient + self._decay * weights
@@ -122,7 +125,8 @@ class StackedStep:
                 for _ in range(_WARM_UP_STEPS):
                     self._step()
             torch.cuda.current_stream().wait_stream(stream)
-            graph.register_generator_state(self._generator)
+            if torch.__version__ < "2.14":  # later ones find the generator themselves
+                graph.register_generator_state(self._generator)
             with torch.cuda.graph(graph, stream=stream):
                 self._step()
         for tensor, value in saved:
