@@ -8,15 +8,13 @@ import pytest
 from helpers import normal, public_detectors, quick, with_far_row
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 import outvote
 
 X = with_far_row(normal(150, 4))
 NEW = 1.5 * normal(70, 4, seed=1)
-
-# By definition these can take a far row for a cluster, an axis or a code of its own.
-BLIND_TO_DISTANCE = {"OUTRES", "OutRank", "MultipleProclus", "DeepSVDD", "GANomaly", "PCAResidual"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(DeepSVDD|RDA)'s scores")
 
@@ -127,8 +125,14 @@ AWKWARD = {
 def test_awkward_numbers_hide_no_far_row(kind, case):
     scores = quick(kind).fit(AWKWARD[case]).outlier_scores_
     assert np.isfinite(scores).all()
-    if kind.__name__ not in BLIND_TO_DISTANCE:
-        assert scores[-1] == scores.max() > np.median(scores)
+    assert scores[-1] == scores.max() > np.median(scores)
+
+
+@pytest.mark.parametrize("side", [[1, -1, 1, 1, -1, -1], [-1] * 6], ids=["mixed", "below"])
+def test_at_its_defaults_a_blatant_outlier_ranks_first(kind, side):
+    usual = scale(normal(200, 2) @ normal(2, 6, seed=1) + 0.3 * normal(200, 6, seed=2))
+    scores = kind().fit(np.vstack([usual, 12 * np.array(side)])).outlier_scores_
+    assert scores[-1] == scores.max() > np.quantile(scores, 0.97)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

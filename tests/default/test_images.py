@@ -153,3 +153,15 @@ def test_strangers_are_flagged_among_several_tight_groups(seed):
         image[corner : corner + 12, corner : corner + 12] += 150
     images[:3] = 255 - images[0], np.zeros((28, 28)), rng.uniform(0, 255, (28, 28))
     assert np.flatnonzero(Detector().fit_predict(images.clip(0, 255)) == -1).tolist() == [0, 1, 2]
+
+
+def test_a_network_without_safetensors_is_refused_before_the_hub_is_asked(monkeypatch, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    from outvote.images.vision import Network
+
+    asked = []
+    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", lambda *a, **k: asked.append(a))
+    (tmp_path / "pytorch_model.bin").touch()
+    with pytest.raises(OSError, match="safetensors"):
+        Network(str(tmp_path))
+    assert not asked

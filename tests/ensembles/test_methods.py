@@ -12,29 +12,35 @@ from outvote.ensembles.subspace.contrast import Contrast
 
 
 @pytest.mark.parametrize(
-    ("table", "detector", "least"),
+    ("table", "detector", "auroc", "last"),
     [
-        ("subspace8d", outvote.HiCS(), 0.97),
-        ("subspace8d", outvote.HiCS(test="welch"), 0.97),
-        ("subspace8d", outvote.FeatureBagging(), 0.62),
-        ("subspace8d", outvote.FeatureBagging(combiner="best_rank"), 0.7),
-        ("subspace8d", outvote.CalibratedBagging(), 0.62),
-        ("subspace8d", outvote.HeDES(), 0.64),
-        ("projected8d", outvote.MultipleProclus(), 0.97),
-        ("projected8d", outvote.MultipleProclus(combiner="sum"), 0.97),
-        ("projected8d", outvote.OutRank(), 0.97),
-        ("projected8d", outvote.IntrusionBootstrap(), 0.94),
+        ("subspace8d", outvote.HiCS(), 0.9983, 1.058),
+        ("subspace8d", outvote.HiCS(test="welch"), 0.9994, 1.048),
+        ("subspace8d", outvote.FeatureBagging(), 0.6765, 52.41),
+        ("subspace8d", outvote.FeatureBagging(combiner="best_rank"), 0.7286, 216),
+        ("subspace8d", outvote.CalibratedBagging(), 0.6557, 316.6),
+        ("subspace8d", outvote.HeDES(), 0.7795, -0.08509),
+        ("subspace8d", outvote.OUTRES(), 0.8218, 0),
+        ("subspace8d", outvote.SequentialSelection(), 0.5301, 0.4081),
+        ("projected8d", outvote.MultipleProclus(), 1.0000, -0.05485),
+        ("projected8d", outvote.MultipleProclus(combiner="sum"), 1.0000, -17.62),
+        ("projected8d", outvote.OutRank(), 0.9787, -0.4072),
+        ("projected8d", outvote.IntrusionBootstrap(), 0.9567, 7.651),
     ],
     ids=str,
 )
-def test_auroc_on_the_oracle_tables(table, detector, least):
+def test_pinned_auroc_and_last_score_on_the_oracle_tables(table, detector, auroc, last):
     X, y = oracle_table(table)
-    assert roc_auc_score(y, detector.fit(X).outlier_scores_) >= least
+    scores = detector.fit(X).outlier_scores_
+    assert roc_auc_score(y, scores) == pytest.approx(auroc, abs=1e-3)
+    assert scores[-1] == pytest.approx(last, rel=2e-3)
 
 
 @pytest.mark.parametrize("table", ["clusters2d", "subspace8d"])
 def test_outres_oracle(table):
-    model = outvote.OUTRES(max_dimension=None, rescale=False).fit(oracle_table(table)[0])
+    model = outvote.OUTRES(max_dimension=None, isolation=False, rescale=False).fit(
+        oracle_table(table)[0]
+    )
     expected = oracle_scores(f"{table}_spec")["outres_neglog"]
     assert_allclose(model.outlier_scores_, expected, atol=1e-4)
 
@@ -46,6 +52,13 @@ def test_outres_scores_a_new_row_as_if_it_were_added():
     row = np.argmax(expected * y)
     found = model.fit(np.delete(X, row, axis=0)).outlier_score(X[[row]])
     assert found == pytest.approx(expected[row], rel=0.02)  # n, and so the radius, differ a little
+
+
+def test_outres_charges_a_lone_row_its_density_in_each_subspace():
+    X = np.vstack([0.1 * np.random.default_rng(0).random((49, 2)), [1, 0.05]])
+    alone, skipped = (outvote.OUTRES(isolation=on, rescale=False).fit(X) for on in (True, False))
+    assert alone.outlier_scores_[-1] == pytest.approx(2 * np.log(50))  # in {0} and in {0, 1}
+    assert skipped.outlier_scores_[-1] == 0
 
 
 def test_feature_bagging_draws_half_to_all_but_one_of_the_columns():

@@ -10,7 +10,7 @@ from sklearn.model_selection import ParameterGrid
 import outvote
 from outvote import RDA, DeepSVDD, GANomaly, RandNet, VanillaAE
 from outvote.neural import grids
-from outvote.neural.baselines import loop
+from outvote.neural.baselines import loop, networks
 
 LINE = normal(300, 1) * np.ones(8) + 0.05 * normal(300, 8, seed=1)
 
@@ -141,3 +141,16 @@ def test_the_grids_have_the_papers_sizes_and_our_names():
     for table in (grids.SENSITIVITY_GRIDS, grids.GREY_IMAGE_GRIDS, grids.COLOUR_IMAGE_GRIDS):
         for name, grid in table.items():
             assert set(grid) <= set(getattr(outvote, name)().get_params())
+
+
+@pytest.mark.parametrize("size", [(32, 32), (5, 9)])
+def test_resizing_equals_pytorchs_bilinear(size):
+    x = torch.tensor(normal(6, 140).reshape(2, 3, 10, 14))
+    expected = torch.nn.functional.interpolate(x, size, mode="bilinear")
+    assert_allclose(networks._resize(x, size), expected, atol=1e-12)
+
+
+def test_repeatable_convolutions_restore_cudnns_flags():
+    with loop._repeatable_convolutions():
+        assert torch.backends.cudnn.deterministic and torch.backends.cudnn.enabled
+    assert not torch.backends.cudnn.deterministic

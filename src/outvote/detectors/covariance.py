@@ -11,6 +11,8 @@ from outvote.kernels.tiles import project
 from outvote.transforms.axes import along_axes, principal_axes
 from outvote.transforms.scaling import Scaling
 
+_FAR = 2.0  # times the distance from the middle within which nine rows in ten lie
+
 
 class _AlongAxes(BaseDetector):
     """A weighted length: `weights_` along `axes_`, and `rest_weight_` for what they leave out."""
@@ -72,6 +74,8 @@ class Mahalanobis(_AlongAxes):
 class PCAResidual(_AlongAxes):
     """The distance from the plane of the leading principal axes. It suits images and embeddings.
 
+    The plane is fitted without far rows, each of which would turn an axis towards itself.
+
     Parameters
     ----------
     n_components : int
@@ -101,6 +105,12 @@ class PCAResidual(_AlongAxes):
 
     def _fit(self, X: np.ndarray) -> None:
         count = min(check_count("n_components", self.n_components), X.shape[1] // 2, len(X) // 4)
-        variances, _ = self._fit_axes(X, max(count, 1))
+        variances, _ = self._fit_axes(_without_far_rows(X), max(count, 1))
         self.rest_weight_ = 1.0
         self.weights_ = np.full(len(variances), 0.0 if count else 1.0)
+
+
+def _without_far_rows(X: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(Scaling.uniform(X).apply(X), axis=1)
+    usual = np.quantile(lengths, 0.9, method="lower")
+    return X[lengths <= _FAR * usual] if usual else X

@@ -6,8 +6,25 @@ import numpy as np
 import torch
 import transformers
 
-_BATCH = {"cpu": 16, "cuda": 128}
+_BATCH = {"cpu": 16, "mps": 64, "cuda": 128}
 _SMALL_SIDE = 112  # enlarging a thumbnail any further only costs time
+
+
+def _fastest_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _require_safetensors(name: str) -> None:
+    """Finding none, transformers would ask the Hub to convert the model, in a public request."""
+    try:
+        transformers.utils.cached_file(name, transformers.utils.SAFE_WEIGHTS_NAME)
+    except OSError as missing:
+        try:
+            transformers.utils.cached_file(name, transformers.utils.SAFE_WEIGHTS_INDEX_NAME)
+        except OSError:
+            raise missing from None
 
 
 class Network:
@@ -15,8 +32,9 @@ class Network:
 
     def __init__(self, name: str) -> None:
         transformers.utils.logging.disable_progress_bar()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = _fastest_device()
         try:
+            _require_safetensors(name)
             model = transformers.AutoModel.from_pretrained(
                 name, trust_remote_code=False, use_safetensors=True
             )

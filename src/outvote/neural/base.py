@@ -10,6 +10,8 @@ from outvote.images.pixels import check_images, is_image_array, normalise_contra
 from outvote.neural.engine.architecture import decaying_widths
 from outvote.transforms.scaling import Scaling
 
+TRAINED_RANGE = 3.0  # deviations; a far row would have the largest gradient, and be learnt first
+
 
 class NeuralDetector(BaseDetector):
     """Takes a table, or images of (rows, height, width, optional channels), into [0, 1].

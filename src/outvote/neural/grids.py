@@ -24,7 +24,7 @@ _SVDD: Grid = {"slope": [1e-1, 1e-3], "pretrain_epochs": [100, 350], "epochs": [
 MAIN_GRIDS: dict[str, Grid] = {
     "VanillaAE": _DENSE | {"epochs": [250, 500]},
     "RDA": _DENSE | _RDA,
-    "DeepSVDD": _DENSE | _SVDD,
+    "DeepSVDD": _DENSE | _SVDD | {"narrowest": [1]},
     "RandNet": _DENSE | {"n_members": [5], "epochs": [250, 500]},
     "IsolationForest": {"n_estimators": [50, 100, 200, 500], "max_samples": [64, 128, 256, 512]},
 }

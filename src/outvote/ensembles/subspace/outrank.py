@@ -62,8 +62,9 @@ class _ClusterRanking(BaseDetector):
         widths = [_widths(each, X.shape[1]) for each in self.clusterers_]
         largest = max(size.max(initial=1) for size in sizes)
         widest = max(width.max(initial=1) for width in widths)
+        # A far row is often drawn as a medoid, and is then a cluster of its own.
         self.weights_ = [
-            share * size / largest + (1 - share) * width * (size > 0) / widest
+            (share * size / largest + (1 - share) * width / widest) * (size > 1)
             for size, width in zip(sizes, widths, strict=True)
         ]
 

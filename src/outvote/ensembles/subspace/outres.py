@@ -21,14 +21,14 @@ from outvote.kernels.jit import helper, kernel, reordering
 from outvote.transforms.scaling import Scaling
 
 _UNKNOWN, _RELEVANT, _IRRELEVANT = range(3)
+_UNTESTABLE = 2  # rows in the surroundings, with the row itself
 
 
 class OUTRES(BaseDetector):
     """Adds up a row's density deficits in the subspaces where its surroundings are not uniform.
 
-    The score is minus the logarithm of the paper's product, so most rows tie at 0. So does a row
-    too isolated to have surroundings: the method finds rows in gaps, not rows far out. A row with
-    no exact match is scored as if added to the data.
+    The score is minus the logarithm of the paper's product, so most rows tie at 0. A row with no
+    exact match is scored as if added to the data.
 
     Parameters
     ----------
@@ -36,6 +36,9 @@ class OUTRES(BaseDetector):
         The radius in two dimensions, on columns scaled to [0, 1].
     bandwidth : {"silverman", "rootless"}
         How the radius grows with the dimension. The second is ELKI's reading, and grows far faster.
+    isolation : bool
+        Whether a row has a deficit where it is alone and most rows are not. The paper cannot test
+        such a subspace and skips it, which gives the best score to a row far from all others.
     rescale : bool
         False takes columns that already lie in [0, 1] as they are.
     max_dimension, max_subspaces, max_samples : int or None
@@ -48,6 +51,7 @@ class OUTRES(BaseDetector):
         epsilon: float = 0.2,
         *,
         bandwidth: Literal["silverman", "rootless"] = "silverman",
+        isolation: bool = True,
         rescale: bool = True,
         max_dimension: int | None = 4,
         max_subspaces: int = 1000,
@@ -58,6 +62,7 @@ class OUTRES(BaseDetector):
     ) -> None:
         self.epsilon = epsilon
         self.bandwidth = bandwidth
+        self.isolation = isolation
         self.rescale = rescale
         self.max_dimension = max_dimension
         self.max_subspaces = max_subspaces
@@ -106,11 +111,13 @@ class OUTRES(BaseDetector):
         shape = len(self.subspaces_), self.columns_.shape[1]
         check_array("densities_", self.densities_, np.float64, *shape)
         model = self.columns_, self.columns_.argsort(axis=1), self.subspaces_, self.radii_
+        crowded = np.quantile(self.densities_, 0.1, axis=1) * shape[1] > _UNTESTABLE
+        crowded &= bool(self.isolation)
 
         def run(rows: np.ndarray) -> np.ndarray:
             scores = np.zeros(len(rows))
             scaled = self.scaling_.apply(rows, np.float64)
-            _outres(scaled, *model, self.densities_, float(self.critical_), scores)
+            _outres(scaled, *model, self.densities_, crowded, float(self.critical_), scores)
             advance(len(rows))
             return scores
 
@@ -152,8 +159,8 @@ def _densities(columns: np.ndarray, radius: float, densities: np.ndarray) -> Non
 @reordering
 def _surroundings(
     squares: np.ndarray, densities: np.ndarray, radius: float, new: int
-) -> tuple[float, float, float]:
-    """A row's density, and the mean and deviation of the densities within the radius."""
+) -> tuple[float, float, float, float]:
+    """A row's density; and the number, mean and deviation of the densities within the radius."""
     share, inverse = 1 / len(squares), 1 / radius**2
     own, count, total, total_squares = new * share, 0.0, 0.0, 0.0
     for row in range(len(squares)):
@@ -164,7 +171,7 @@ def _surroundings(
         total, total_squares = total + density, total_squares + density * density
     mean = (total + new * own) / (count + new)
     variance = (total_squares + new * own * own) / (count + new) - mean * mean
-    return own, mean, np.sqrt(variance) if variance > 1e-12 * mean * mean else 0.0
+    return own, count + new, mean, np.sqrt(variance) if variance > 1e-12 * mean * mean else 0.0
 
 
 @kernel
@@ -175,6 +182,7 @@ def _outres(
     subspaces: np.ndarray,
     radii: np.ndarray,
     densities: np.ndarray,
+    crowded: np.ndarray,
     critical: float,
     scores: np.ndarray,
 ) -> None:
@@ -190,15 +198,18 @@ def _outres(
             last = 0
             while last + 1 < deepest and subspace[last + 1] >= 0:
                 last += 1
-            if last and verdicts[last - 1] == _IRRELEVANT:
-                verdicts[last] = _IRRELEVANT
-                continue
-            verdicts[last] = _UNKNOWN
+            abandoned = last > 0 and verdicts[last - 1] == _IRRELEVANT
+            verdicts[last] = _IRRELEVANT if abandoned else _UNKNOWN
             _extend(
                 squares[last], columns[subspace[last]], point[subspace[last]], squares[last + 1]
             )
-            own, mean, spread = _surroundings(squares[last + 1], densities[index], radii[last], new)
-            if spread == 0 or mean - own < 2 * spread:
+            own, count, mean, spread = _surroundings(
+                squares[last + 1], densities[index], radii[last], new
+            )
+            if count <= _UNTESTABLE and crowded[index]:
+                scores[row] -= np.log(own)
+                continue
+            if abandoned or spread == 0 or mean - own < 2 * spread:
                 continue
             for level in range(last + 1):
                 if level and verdicts[level - 1] == _IRRELEVANT:
@@ -245,7 +256,7 @@ def _looks_uniform(
         count += squares[row] * inverse <= 1
     if new:
         values[count], count = own, count + 1
-    if count <= 2 or values[count - 1] == values[0]:
+    if count <= _UNTESTABLE or values[count - 1] == values[0]:
         return True
     gap, stretch = 0.0, count / (values[count - 1] - values[0])
     for place in range(count):

@@ -8,7 +8,8 @@ from outvote.core.base import Contamination
 from outvote.core.extras import require_extra
 from outvote.core.seeds import Seed
 from outvote.core.validation import check_count, check_number
-from outvote.neural.base import NeuralDetector
+from outvote.neural.base import TRAINED_RANGE, NeuralDetector
+from outvote.transforms.scaling import Scaling
 
 _BEATEN = 1e-5  # a discriminator with a lower loss teaches nothing, and starts again
 
@@ -27,6 +28,9 @@ class GANomaly(NeuralDetector):
         Of the losses on the discriminator's features, on the rebuilt row and on the second code.
     channels : int
         Of the first convolution.
+    standardise : bool
+        Map three deviations of a table's columns to the output's range, in place of their extremes,
+        and clip them in training. Otherwise a far row can be learnt along with the rest.
 
     Attributes
     ----------
@@ -42,6 +46,7 @@ class GANomaly(NeuralDetector):
         context_weight: float = 50.0,
         encoder_weight: float = 1.0,
         channels: int = 64,
+        standardise: bool = True,
         epochs: int = 15,
         learning_rate: float = 2e-4,
         batch_size: int = 64,
@@ -54,6 +59,7 @@ class GANomaly(NeuralDetector):
         self.context_weight = context_weight
         self.encoder_weight = encoder_weight
         self.channels = channels
+        self.standardise = standardise
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.batch_size = batch_size
@@ -72,6 +78,9 @@ class GANomaly(NeuralDetector):
 
         for name in ("adversarial_weight", "context_weight", "encoder_weight", "learning_rate"):
             check_number(name, getattr(self, name))
+        standardise = self.standardise and not self.image_shape_
+        self.standard_ = _usual_range(X) if standardise else None
+        inputs = self._inputs(X).clip(-1, 1)
         losses: list[float] = []
 
         def update(x: Any, epoch: int) -> None:
@@ -91,7 +100,7 @@ class GANomaly(NeuralDetector):
             if epoch == self.epochs - 1:
                 losses.append(loss.item())
 
-        with loop.training(self, 2 * X - 1, check_count("epochs", self.epochs)) as session:
+        with loop.training(self, inputs, check_count("epochs", self.epochs)) as session:
             generator = session.start(self._build)
             critic = session.start(lambda: networks.gan_encoder(self._shape(), 1, self.channels))
             for network in (generator, critic):
@@ -100,6 +109,9 @@ class GANomaly(NeuralDetector):
             critic_adam = loop.Adam(critic, self.learning_rate, beta=0.5)
             session.train(update, self.epochs, whole_batches=True)
             self.weights_, self.loss_ = loop.weights_of(generator), float(np.mean(losses))
+
+    def _inputs(self, X: np.ndarray) -> np.ndarray:
+        return 2 * X - 1 if self.standard_ is None else self.standard_.apply(X)
 
     def _shape(self) -> Any:
         return self.image_shape_ or self.n_features_in_
@@ -122,4 +134,9 @@ class GANomaly(NeuralDetector):
             code = generator[0](x)
             return (code - generator[1:](code)).square().mean(1)
 
-        return evaluate(self._build, self.weights_, 2 * X - 1, drift)
+        return evaluate(self._build, self.weights_, self._inputs(X), drift)
+
+
+def _usual_range(X: np.ndarray) -> Scaling:
+    standard = Scaling.standard(X.astype(float))
+    return Scaling(standard.centre, TRAINED_RANGE * standard.spread)

@@ -40,8 +40,14 @@ class Apply(nn.Module):
 
 
 def _resize(x: Tensor, size: Sequence[int]) -> Tensor:
-    same = tuple(x.shape[2:]) == tuple(size)
-    return x if same else functional.interpolate(x, tuple(size), mode="bilinear")
+    """Bilinear, as two products: on CUDA, the gradient of `interpolate` differs from run to run."""
+    if tuple(x.shape[2:]) == tuple(size):
+        return x
+    down, across = (
+        functional.interpolate(torch.eye(old).to(x)[None], new, mode="linear")[0]
+        for old, new in zip(x.shape[2:], size, strict=True)
+    )
+    return down.T @ x @ across
 
 
 def _to_planes(shape: ImageShape, side: int) -> nn.Module:

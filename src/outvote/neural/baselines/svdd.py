@@ -10,9 +10,10 @@ from outvote.core.base import Contamination
 from outvote.core.extras import require_extra
 from outvote.core.seeds import Seed
 from outvote.core.validation import check_choice, check_count, check_number
-from outvote.neural.base import NeuralDetector, encoder_widths
+from outvote.neural.base import TRAINED_RANGE, NeuralDetector, encoder_widths
 from outvote.neural.baselines.dense import read_setting
 from outvote.neural.baselines.lenet import build_lenet, uses_lenet
+from outvote.transforms.scaling import Scaling
 
 _WARM_UP_EPOCHS = 10
 _LEAST_CENTRE = 0.1  # a centre at zero could be reached by zero weights
@@ -32,6 +33,12 @@ class DeepSVDD(NeuralDetector):
         "auto" takes LeNet for images.
     n_layers, decay, hidden
         The dense encoder, as in `VanillaAE`.
+    narrowest : int
+        The least width that `decay` leaves. A code of one or two numbers is blind in most
+        directions.
+    standardise : bool
+        Give the dense encoder standard scores, clipped in training. Without biases it sees a row's
+        length from the origin, which in the paper's [0, 1] is a corner, not the usual row.
     channels, code_size : int
         LeNet's first channels (by default 8 for grey images, else 16), and its output's size.
     slope : float
@@ -54,6 +61,8 @@ class DeepSVDD(NeuralDetector):
         n_layers: int = 2,
         decay: float = 2.0,
         hidden: Sequence[int] | None = None,
+        narrowest: int = 16,
+        standardise: bool = True,
         channels: int | None = None,
         code_size: int = 32,
         slope: float = 0.1,
@@ -75,6 +84,8 @@ class DeepSVDD(NeuralDetector):
         self.n_layers = n_layers
         self.decay = decay
         self.hidden = hidden
+        self.narrowest = narrowest
+        self.standardise = standardise
         self.channels = channels
         self.code_size = code_size
         self.slope = slope
@@ -98,9 +109,11 @@ class DeepSVDD(NeuralDetector):
         check_number("nu", self.nu, 0, 1, "(]")
         self.lenet_, setting = uses_lenet(self, self.image_shape_ is not None), read_setting(self)
         pretraining = check_count("pretrain_epochs", self.pretrain_epochs, 0)
+        standardise = self.standardise and not self.lenet_
+        self.standard_ = Scaling.standard(X.astype(float)) if standardise else None
 
         def rebuild(x: Any, _: int) -> None:
-            adam.descend((autoencoder(x) - x).square().sum(1).mean())
+            adam.descend((autoencoder(self._inputs(x)) - x).square().sum(1).mean())
 
         with loop.training(self, X, pretraining + check_count("epochs", self.epochs)) as session:
             autoencoder = session.start(self._build)
@@ -119,7 +132,9 @@ class DeepSVDD(NeuralDetector):
     def _contract(self, session: Any, encoder: Any) -> None:
         from outvote.neural.baselines import loop
 
-        mean = loop.outputs(encoder, session.X.split(self.batch_size)).mean(axis=0)
+        mean = loop.outputs(encoder, map(self._inputs, session.X.split(self.batch_size))).mean(
+            axis=0
+        )
         self.centre_ = np.copysign(np.maximum(np.abs(mean), _LEAST_CENTRE), mean) * (
             not self.squash
         )
@@ -127,12 +142,18 @@ class DeepSVDD(NeuralDetector):
         adam = loop.Adam(encoder, self.learning_rate, self.weight_decay)
 
         def update(x: Any, epoch: int) -> None:
-            squares = self._squared_distances(encoder(x), centre)
+            squares = self._squared_distances(encoder(self._inputs(x)), centre)
             adam.descend(self._loss(squares))
             if self.objective == "soft-boundary" and epoch >= _WARM_UP_EPOCHS:
                 self.radius_ = float(squares.detach().sqrt().quantile(1 - self.nu))
 
         session.train(update, self.epochs)
+
+    def _inputs(self, x: Any, limit: float = TRAINED_RANGE) -> Any:
+        if self.standard_ is None:
+            return x
+        centre, spread = map(x.new_tensor, (self.standard_.centre, self.standard_.spread))
+        return ((x - centre) / spread).clip(-limit, limit)
 
     def _squared_distances(self, codes: Any, centre: Any) -> Any:
         return ((codes.sigmoid() if self.squash else codes) - centre).square().sum(1)
@@ -148,13 +169,16 @@ class DeepSVDD(NeuralDetector):
         slope = check_number("slope", self.slope)
         if self.lenet_:
             return build_lenet(self, slope)
-        return dense_autoencoder(encoder_widths(self, self.n_features_in_), slope, self.dropout)
+        widths = encoder_widths(self, self.n_features_in_, check_count("narrowest", self.narrowest))
+        return dense_autoencoder(widths, slope, self.dropout)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         require_extra("torch", "DeepSVDD")
         from outvote.neural.baselines.loop import evaluate
 
         def squares(encoder: Any, x: Any) -> Any:
-            return self._squared_distances(encoder(x), x.new_tensor(self.centre_))
+            return self._squared_distances(
+                encoder(self._inputs(x, np.inf)), x.new_tensor(self.centre_)
+            )
 
         return evaluate(lambda: self._build()[0], self.weights_, X, squares) - self.radius_**2
