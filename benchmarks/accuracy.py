@@ -1,4 +1,4 @@
-"""The default beside its peers on labelled tables, and without each of its members."""
+"""The default beside its peers on labelled tables."""
 
 import argparse
 
@@ -10,8 +10,6 @@ from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from outvote import Detector
-from outvote.default import panels
-from outvote.default.jury import Jury
 
 SUITES = {name: suite(name) for name in ("adbench", "oddbench")}
 
@@ -30,17 +28,6 @@ def clean(X, y, seed):
     train = np.flatnonzero(y == 0)[::2]
     model = Detector(clean=True, random_state=seed, n_jobs=1).fit(X[train])
     return [*percent(np.delete(y, train), model.outlier_score(np.delete(X, train, 0))), np.nan]
-
-
-def jury_without(X, y, name):
-    panel = panels.PANELS["table"]
-    stages = {
-        key: [seat for seat in seats if seat.name != name]
-        for key, seats in zip(panel._fields[:4], panel, strict=False)
-    }
-    # By way of the module, since a worker process would get a copy of the name `PANELS`.
-    panels.PANELS["reduced"] = panel._replace(**stages)
-    return percent(y, Jury("reduced", n_jobs=1).fit(X).outlier_scores_)
 
 
 def over(tables, measure, *arguments):
@@ -92,25 +79,8 @@ def seeds():
         )
 
 
-def members():
-    panel = panels.PANELS["table"]
-    header(
-        "The jury without", *(f"{name} {metric}" for name in SUITES for metric in ("AUROC", "AP"))
-    )
-    for name in [
-        "(nothing)",
-        *(seat.name for seat in (*panel.scouts, *panel.core_members, *panel.students)),
-    ]:
-        row(
-            name,
-            *decimals(
-                np.ravel([over(each, jury_without, name).mean(axis=0) for each in SUITES.values()])
-            ),
-        )
-
-
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (peers, seeds, members)}
+    parts = {each.__name__: each for each in (peers, seeds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     for part in parser.parse_args().parts:

@@ -1,5 +1,8 @@
 """What the benchmarks share: data, clocks and tables."""
 
+import csv
+import io
+import lzma
 import os
 import subprocess
 import sys
@@ -23,6 +26,15 @@ def suite(name):
     if not (paths := sorted((DATA / name).glob("*.npz"))):
         sys.exit(f"{DATA / name} holds no tables; set OUTVOTE_DATA (see docs/benchmarks.md)")
     return {path.stem: labelled(f"{name}/{path.stem}") for path in paths}
+
+
+def corpus():
+    """The suite, X and y of each of the further tables that the jury learns from."""
+    with (DATA / "corpus/origins.csv").open(encoding="utf-8") as file:
+        suites = {each["name"]: each["suite"] for each in csv.DictReader(file)}
+    with np.load(io.BytesIO(lzma.decompress((DATA / "corpus/tables.npz.xz").read_bytes()))) as all_:
+        for name, columns in all_.items():
+            yield f"more of {suites[name]}", columns[:-1].T.astype(float), columns[-1].astype(int)
 
 
 def image_task(name, inlier):

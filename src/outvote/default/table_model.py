@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from outvote.core.parallel import at_most
 from outvote.core.seeds import draw_seeds
 from outvote.default.checks.blame import Blame
 from outvote.default.checks.cells import Cells
@@ -15,8 +16,9 @@ from outvote.default.cutoff import Blend, Cutoff, rarely_reached
 from outvote.default.design import Design
 from outvote.default.explaining import explain
 from outvote.default.feedback.traits import Traits
-from outvote.default.jury import Jury
-from outvote.default.jury_limit import jury_limit
+from outvote.default.juries.learnt import LearntJury
+from outvote.default.juries.limit import jury_limit
+from outvote.default.juries.seated import Jury
 from outvote.default.model import Choices, SchemaModel, method_threshold
 from outvote.default.profile import Profile
 from outvote.default.reason import Reason
@@ -77,7 +79,7 @@ class CheckedModel(SchemaModel, ABC):
 class TableModel(CheckedModel):
     """A row is flagged by the jury, or by its worst cell."""
 
-    jury: Jury | None  # None for a table of dates alone
+    jury: LearntJury | Jury | None  # None for a table of dates alone
     cutoff: Cutoff
     blend: Blend
 
@@ -98,13 +100,12 @@ class TableModel(CheckedModel):
             worst = worst / reached
         jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
         if X.size:
-            panel, seed = "clean table" if choices.clean else "table", draw_seeds(rng, 1)[0]
-            jury = Jury(panel, design.n_flags, len(design.flags), seed, choices.n_jobs)
-            votes = jury.fit(X).outlier_scores_
+            jury, votes = _fit_jury(X, design, choices, rng)
             if choices.clean:
                 limit = rarely_reached(votes)
             else:
-                limit = jury_limit(jury, X, worst, second, design.groups(sample))
+                groups = design.groups(sample)
+                limit = jury_limit(jury.outlier_score, X, votes, worst, second, groups)
             cutoff = Cutoff.fit(votes, limit)
         profile = Profile.fit(schema.features, checklist, sample)
         model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())
@@ -128,7 +129,7 @@ class TableModel(CheckedModel):
         cells = self._cells(table)
         if self.jury is None:
             return self.checklist.worst(cells)[:, None]
-        return self.jury.view(self._matrix(cells), "log")
+        return self.jury.places(self._matrix(cells))
 
     def traits(self, table: Table) -> Traits:
         """In one pass of the jury and the checks."""
@@ -139,7 +140,7 @@ class TableModel(CheckedModel):
         votes = self.jury.member_scores(X)
         judged = self.cutoff.apply(self.jury.combiner_.combine(votes))
         scores = self.blend.apply(judged, faults.max(axis=1, initial=0))
-        return Traits.of(scores, self.jury.view(X, "log"), votes, faults)
+        return Traits.of(scores, self.jury.places(X), votes, faults)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +183,19 @@ class MethodModel(CheckedModel):
     def _matrix(self, cells: Cells) -> np.ndarray:
         X = super()._matrix(cells)
         return X if self.scaling is None else self.scaling.apply(X, np.float64)
+
+
+def _fit_jury(
+    X: np.ndarray, design: Design, choices: Choices, rng: np.random.Generator
+) -> tuple[LearntJury | Jury, np.ndarray]:
+    """The jury, and its verdicts on X."""
+    flags = design.n_flags, len(design.flags)
+    if choices.clean or not design.numbers:
+        seated = Jury("clean table", *flags, draw_seeds(rng, 1)[0], choices.n_jobs).fit(X)
+        return seated, seated.outlier_scores_
+    with at_most(choices.n_jobs):
+        jury, votes = LearntJury.fit(X, *flags, rng)
+    return jury, jury.combiner_.combine(votes)
 
 
 def _standardise(X: np.ndarray, numbers: int) -> Scaling:

@@ -9,7 +9,7 @@ import numpy as np
 from outvote.core.thresholds import tail_threshold
 from outvote.default.cutoff import Cutoff, Ramp, rarely_reached
 from outvote.default.embeddings import read_embeddings
-from outvote.default.jury import ROUNDING, Jury
+from outvote.default.juries.seated import ROUNDING, Jury
 from outvote.default.model import Choices, Model, method_threshold
 from outvote.default.reason import WHOLE_VECTOR, Reason
 from outvote.detectors.covariance import PCAResidual

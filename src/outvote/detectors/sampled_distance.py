@@ -12,14 +12,14 @@ from outvote.kernels.simd import (
     Pointer,
     Vector,
     address,
+    advance,
     fill,
-    keep,
-    less,
     load,
     maximum,
     minimum,
     sqrt,
     store,
+    where_less,
 )
 from outvote.kernels.tiles import BLOCK, to_tiles
 from outvote.transforms.scaling import Scaling
@@ -84,10 +84,13 @@ class SampledDistance(BaseDetector):
 
 
 @inline
-def _block_distances(
-    p: Pointer, q: Pointer, r: Pointer, s: Pointer, tile: Pointer, width: int
+def block_distances(
+    points: Pointer, first: int, last: int, tile: Pointer, width: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     """Squared distances from four points to a tile. Unlike dot products, they keep exact zeros."""
+    p, q = advance(points, first * width), advance(points, min(first + 1, last) * width)
+    r = advance(points, min(first + 2, last) * width)
+    s = advance(points, min(first + 3, last) * width)
     a = b = c = d = fill(0.0)
     for i in range(width):
         x = load(tile, i * TILE)
@@ -97,8 +100,14 @@ def _block_distances(
 
 
 @inline
-def _two_least(least: Vector, second: Vector, new: Vector) -> tuple[Vector, Vector]:
+def two_least(least: Vector, second: Vector, new: Vector) -> tuple[Vector, Vector]:
     return minimum(least, new), minimum(second, maximum(least, new))
+
+
+@inline
+def nearest_unmatched(least: Vector, second: Vector, match: np.float32, size: int) -> Vector:
+    """From the two least squared distances to a sample of `size` rows."""
+    return sqrt(where_less(fill(match), least, least, second) if size > 1 else least)
 
 
 @kernel
@@ -112,21 +121,13 @@ def _mean_nearest(
             least = second = fill(np.inf)
             last = (sample + 1) * size - 1
             for first in range(sample * size, last + 1, BLOCK):
-                block = _block_distances(
-                    address(samples, first * width),
-                    address(samples, min(first + 1, last) * width),
-                    address(samples, min(first + 2, last) * width),
-                    address(samples, min(first + 3, last) * width),
-                    rows,
-                    width,
-                )
-                least, second = _two_least(least, second, block[0])
+                block = block_distances(address(samples, 0), first, last, rows, width)
+                least, second = two_least(least, second, block[0])
                 if first + 1 <= last:
-                    least, second = _two_least(least, second, block[1])
+                    least, second = two_least(least, second, block[1])
                 if first + 2 <= last:
-                    least, second = _two_least(least, second, block[2])
+                    least, second = two_least(least, second, block[2])
                 if first + 3 <= last:
-                    least, second = _two_least(least, second, block[3])
-            unmatched = less(match, least) if size > 1 else -1
-            total = total + sqrt(keep(unmatched, least) + keep(~unmatched, second))
+                    least, second = two_least(least, second, block[3])
+            total = total + nearest_unmatched(least, second, match, size)
         store(address(distances, 0), tile * TILE, total / count)

@@ -165,6 +165,14 @@ ldexp = _lanewise(_times_power_of_two)  # the result must be a normal number
 
 
 @intrinsic
+def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+    return a(a, b, then, otherwise), emit
+
+
+@intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name, shape = (

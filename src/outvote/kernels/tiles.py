@@ -45,12 +45,15 @@ def to_tiles(X: np.ndarray) -> np.ndarray:
 
 def project(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """`X @ axes.T` in float32. Unlike BLAS, it gives a row the same bits in any batch."""
-    check_array("axes", axes, np.float32, None, X.shape[1])
-    tiles = to_tiles(X)
+    by_row = project_tiles(to_tiles(X), axes).transpose(0, 2, 1)
+    return np.ascontiguousarray(by_row).reshape(-1, len(axes))[: len(X)]
+
+
+def project_tiles(tiles: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    check_array("axes", axes, np.float32, None, tiles.shape[1])
     products = aligned_zeros(len(tiles), len(axes) + BLOCK, TILE)
     _project(tiles, axes, products)
-    by_row = products[:, : len(axes)].transpose(0, 2, 1)
-    return np.ascontiguousarray(by_row).reshape(-1, len(axes))[: len(X)]
+    return products[:, : len(axes)]
 
 
 @kernel

@@ -38,7 +38,7 @@ class Views(Record):
             raise ValueError("the number of knots must be a power of two")
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> Self:
+    def fit(cls, X: np.ndarray, narrow: bool = True) -> Self:
         X = fenced(X)
         standard = Scaling.standard(X)
         columns = np.sort(standard.apply(X, np.float64).T.copy())
@@ -56,9 +56,8 @@ class Views(Record):
         )
         levels = ndtri((ranks + 1) / (2 * len(X) + 2))
         views = cls(standard, Scaling.min_max(X), near, log, knots, levels, [])
-        if X.shape[1] <= _WIDE:
+        if not (count := narrow and axes_wanted(X)):
             return views
-        count = min(_AXES, max(1, len(X) // 4))
         return replace(views, narrowings=[Narrowing.fit(each, count) for each in views._each(X)])
 
     def apply(self, X: np.ndarray) -> np.ndarray:
@@ -75,10 +74,21 @@ class Views(Record):
     def _each(self, X: np.ndarray) -> Iterator[np.ndarray]:
         yield (standard := self.standard.apply(X, np.float64))
         yield self.range.apply(X, np.float64)
-        yield self.log.apply(np.arcsinh(self.near.apply(standard, np.float64)), np.float64)
+        yield self.logs(standard)
+        yield self.ranks(standard)
+
+    def logs(self, standard: np.ndarray) -> np.ndarray:
+        return self.log.apply(np.arcsinh(self.near.apply(standard, np.float64)), np.float64)
+
+    def ranks(self, standard: np.ndarray) -> np.ndarray:
         rank = np.empty_like(standard)
         _interpolate(standard, self.knots, self.normal_scores, rank)
-        yield rank
+        return rank
+
+
+def axes_wanted(X: np.ndarray) -> int:
+    """How many principal axes stand for a wide table, and 0 for any other."""
+    return min(_AXES, max(1, len(X) // 4)) if X.shape[1] > _WIDE else 0
 
 
 @kernel

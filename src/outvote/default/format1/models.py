@@ -13,7 +13,7 @@ from outvote.default.format1.evidence import Cells, Evidence
 from outvote.default.format1.explaining import explain
 from outvote.default.format1.matrix import level_flags, measurements
 from outvote.default.format1.portraits import profile_of
-from outvote.default.jury import Jury
+from outvote.default.juries.seated import Jury
 from outvote.default.model import SchemaModel
 from outvote.default.profile import Profile
 from outvote.default.reason import Reason
@@ -75,7 +75,7 @@ class JuryAndCells(_WithCells):
 
     def coordinates(self, table: Table) -> np.ndarray:
         rows = self._evidence(table)
-        return self.jury.view(self._matrix(rows), "log") if self.jury else rows.extremes
+        return self.jury.places(self._matrix(rows)) if self.jury else rows.extremes
 
     def _matrix(self, rows: Evidence) -> np.ndarray:
         numbers = measurements(self.schema, self.cells, rows, True)

@@ -1,9 +1,10 @@
 """The vote past which the jury flags a row of a table that may hold outliers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from outvote.default.checks.surprise import FALSE_SHARE, limit_of, minority
-from outvote.default.jury import Jury
 
 _FALSE_SHARE = 0.3  # of the jury's flags if its tail were exponential; on clean data it is lighter
 _LEAST_FOLD = 0.1  # in z-scores
@@ -12,7 +13,12 @@ _MENDED = 200  # of the highest rows
 
 
 def jury_limit(
-    jury: Jury, X: np.ndarray, worst: np.ndarray, second: np.ndarray, groups: list[np.ndarray]
+    judge: Callable[[np.ndarray], np.ndarray],
+    X: np.ndarray,
+    votes: np.ndarray,
+    worst: np.ndarray,
+    second: np.ndarray,
+    groups: list[np.ndarray],
 ) -> float:
     """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
 
@@ -21,7 +27,7 @@ def jury_limit(
     among property listings. `worst` and `second` are each row's two highest surprises, as multiples
     of their limits.
     """
-    votes, passed = jury.outlier_scores_, worst <= 1
+    passed = worst <= 1
     middle, shoulder = np.quantile(votes, [0.5, 0.85])
     fold, few = max(shoulder - middle, _LEAST_FOLD) / np.log(0.5 / 0.15), minority(len(votes)) // 2
     surprises = (votes[passed] - middle) / fold + np.log(2)
@@ -36,7 +42,7 @@ def jury_limit(
     limit = max(limit, max(ordinary) + fold)
     if len(high := np.flatnonzero(passed & (votes > limit))):
         high = high[np.argsort(-votes[high])[:_MENDED]]
-        one_cell = jury.outlier_score(_without_farthest_cell(X[high], X)) <= limit
+        one_cell = judge(_without_farthest_cell(X[high], X)) <= limit
         if one_cell.mean() > 0.5:
             limit = votes[high[one_cell]].max() + fold / 10
     return float(limit)

@@ -1,13 +1,12 @@
-"""Members that learn from the others' consensus, and so can correct it.
+"""A member that learns from the others' consensus, and so can correct it.
 
-Each is fitted like a regression, and scores with scikit-learn's sign.
+It is fitted like a regression, and scores with scikit-learn's sign.
 """
 
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import ridge_regression
 
 from outvote.detectors.neighbours.index import NeighbourIndex
 
@@ -30,24 +29,3 @@ class NeighbourVote(BaseEstimator):
     def score_samples(self, X: np.ndarray) -> np.ndarray:
         k = min(self.n_neighbors, max(1, len(self.votes_) // 10))
         return -self.votes_[self.index_.query(X, k, self.n_jobs).indices[:, :k]].mean(axis=1)
-
-
-class Direction(BaseEstimator):
-    """How far a row lies in the direction in which the consensus rises.
-
-    Real outliers often have one cause, and then they lie to one side of the ordinary rows.
-    """
-
-    def __init__(self, ridge: float = 0.5) -> None:
-        self.ridge = ridge
-
-    def fit(self, X: np.ndarray, consensus: np.ndarray) -> Self:
-        self.centre_ = X.mean(axis=0)
-        solver = "cholesky" if X.shape[1] <= 256 else "lsqr"
-        self.slopes_ = ridge_regression(
-            X - self.centre_, consensus, self.ridge * len(X), solver=solver
-        )
-        return self
-
-    def score_samples(self, X: np.ndarray) -> np.ndarray:
-        return -np.maximum(((X - self.centre_) * self.slopes_).sum(axis=1), 0)

@@ -1,4 +1,4 @@
-"""The default detector's ensemble: the order in which a panel's members are fitted and vote."""
+"""The jury of clean tables and of vectors: the order in which a panel is fitted and votes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from outvote.core.cluster import on_cluster
 from outvote.core.seeds import Seed
-from outvote.default.panels import PANELS, Seat
+from outvote.default.juries.panels import PANELS, Seat
 from outvote.detectors.sampled_distance import SampledDistance
 from outvote.ensembles.base import Ensemble
 from outvote.ensembles.members import Fitted, Recipe
@@ -17,7 +17,7 @@ from outvote.scores import Combiner, WeightedMean, ZScore
 from outvote.transforms.scaling import fenced
 from outvote.transforms.views import ViewName, Views
 
-_CATEGORY_WEIGHT = 0.5  # of a category column, beside a number
+CATEGORY_WEIGHT = 0.5  # of a category column, beside a number
 ROUNDING = 1e-5  # for each feature: how far apart two processors can put the same row
 Seated = list[tuple[Seat, Fitted]]
 
@@ -42,7 +42,7 @@ class Jury(Ensemble):
 
     def __init__(
         self,
-        panel: str = "table",
+        panel: str = "clean table",
         n_flags: int = 0,
         n_categories: int = 0,
         random_state: Seed = 0,
@@ -62,12 +62,12 @@ class Jury(Ensemble):
             self.views_ = Views.fit(numbers) if viewed else None
         return X if self.views_ is None else np.hstack([self.views_.apply(numbers), flags])
 
-    def view(self, X: np.ndarray, name: ViewName) -> np.ndarray:
-        """One view of the numbers, followed by the flags."""
+    def places(self, X: np.ndarray) -> np.ndarray:
+        """The logarithmic view of the numbers, followed by the flags."""
         prepared = self._prepare(X, fitting=False)
         if self.views_ is None:
             return prepared
-        return np.c_[prepared[:, self.views_.columns(name)], X[:, X.shape[1] - self.n_flags :]]
+        return np.c_[prepared[:, self.views_.columns("log")], X[:, X.shape[1] - self.n_flags :]]
 
     def _create_members(self, X: np.ndarray, rng: np.random.Generator) -> list[Fitted]:
         numbers = self.n_features_in_ - self.n_flags
@@ -75,7 +75,7 @@ class Jury(Ensemble):
             seated = self._seat_panel(X, rng) if numbers else []
             if self.n_flags:
                 each_number = sum(seat.weight for seat, _ in seated) / numbers if numbers else 1
-                weight = _CATEGORY_WEIGHT * self.n_categories * each_number
+                weight = CATEGORY_WEIGHT * self.n_categories * each_number
                 seat = Seat("categories", SampledDistance(), None, weight)
                 seated += self._seat([seat], X, rng, columns=np.arange(X.shape[1])[-self.n_flags :])
         self.names_ = [seat.name for seat, _ in seated]
@@ -88,7 +88,7 @@ class Jury(Ensemble):
         for seats in [panel.core_finders] * panel.rounds + [panel.core_members]:
             core = least_odd_rows(_consensus(seated), panel.core)
             seated = scouts + self._seat(seats, X, rng, rows=core)
-        return seated + self._seat(panel.students, X, rng, target=_capped(_consensus(seated)))
+        return seated + self._seat(panel.students, X, rng, target=capped(_consensus(seated)))
 
     def _seat(
         self, seats: Sequence[Seat], X: np.ndarray, rng: np.random.Generator, **choice: Any
@@ -113,7 +113,7 @@ class Jury(Ensemble):
         return WeightedMean(self.weights_)
 
 
-def _capped(scores: np.ndarray) -> np.ndarray:
+def capped(scores: np.ndarray) -> np.ndarray:
     """So that one absurd row cannot make outliers of the rows that are like it in other ways."""
     middle, high = np.quantile(scores, [0.5, 0.99], method="lower")
     return np.minimum(scores, high + (high - middle))

@@ -1,0 +1,1 @@
+"""The ensembles that judge whole rows: a learnt one for tables, and seated panels for the rest."""
