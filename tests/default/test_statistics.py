@@ -9,8 +9,9 @@ from scipy import stats
 
 from outvote.default.checks.groups import Levels
 from outvote.default.checks.keys import Key
-from outvote.default.checks.noise import Noise, split
-from outvote.default.checks.relations import _regress
+from outvote.default.checks.noise import Noise
+from outvote.default.checks.parts import split
+from outvote.default.checks.stepwise import regress_last
 from outvote.default.checks.surprise import FALSE_SHARE, limit_of
 from outvote.images.edges import Edges
 
@@ -63,7 +64,7 @@ def test_stepwise_regression_finds_the_terms_despite_gross_errors():
     X = np.random.default_rng(0).normal(size=(12, 600))
     X[5] = X[2] + 0.3 * X[5]
     y = 4 + 2 * X[2] - 0.5 * X[7] + 0.01 * X[9] + np.where(np.arange(600) < 12, 30, 0)
-    chosen, slopes, centres, _, intercept = _regress(X, y)
+    chosen, slopes, centres, _, intercept = regress_last(np.vstack([X, y]))
     assert chosen.tolist() == [2, 7, 9]
     assert_allclose([*slopes, intercept - slopes @ centres], [2, -0.5, 0.01, 4], atol=1e-9)
 

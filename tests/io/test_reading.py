@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import lzma
 import sys
 import zipfile
@@ -9,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from helpers import read, read_text
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from xopen import xopen
@@ -17,7 +18,9 @@ from xopen import xopen
 from outvote import Detector
 from outvote.cli.demo import orders
 from outvote.io import streams, tables
+from outvote.io.delimited import DelimitedFile
 from outvote.io.opening import open_source
+from outvote.io.settings import ReadOptions
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -307,3 +310,15 @@ def test_a_large_input_is_sampled_evenly_and_its_levels_are_all_counted(tmp_path
     quarters = np.bincount(table.data["at"].cast(int) // 10_000)
     assert quarters.min() > 200
     assert dict(table.count_all(["kind"])[0].rows()) == {"usual": 39_999, "rare": 1}
+
+
+@settings(max_examples=150)
+@given(st.lists(st.text('ab," \n\r', max_size=6), min_size=1, max_size=12), st.data())
+def test_both_parsers_agree_wherever_the_fast_one_answers(tmp_path_factory, cells, data):
+    (path := tmp_path_factory.mktemp("quoted") / "t.csv").write_text("a,b\nx,1\ny,2\n")
+    file = DelimitedFile(path, ReadOptions())
+    quoted = ('"' + cell.replace('"', '""') + '"' for cell in cells)
+    ends = st.sampled_from([",x\n", ',""\r\n', ",\n", "\n", "\n\n", ',5"\n', ",x,y\n", ","])
+    block, schema = "".join(cell + data.draw(ends) for cell in quoted), file.schema()
+    if (fast := file._parse_regular(block, schema)) is not None:
+        assert fast.rows() == file._parse_any(block, io.StringIO(), schema, 0)[0].rows()

@@ -1,5 +1,6 @@
 """What the training table was like as a whole, for comparing a later batch with it."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from outvote.core.record import Record
 from outvote.default.checks.cells import Cells
-from outvote.default.checks.checklist import Checklist
 from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
@@ -40,9 +40,10 @@ class Portrait(Record):
             ordered = np.sort(values[np.isfinite(values)])
             quantiles = ordered[(LEVELS * len(ordered)).astype(int)]
             edges = number_edges(quantiles)
+            values = values if periods.any() else np.sort(values)  # sorted, they bin far sooner
         portrait = cls(index, edges, quantiles, np.empty((0, 0)))
         shape = periods.max() + 1, portrait.size
-        counts = np.bincount(periods * shape[1] + portrait.bins(values), minlength=np.prod(shape))
+        counts = np.bincount(periods * shape[1] + portrait.bins(values), minlength=math.prod(shape))
         return cls(index, edges, quantiles, counts.reshape(shape))
 
     @property
@@ -74,7 +75,7 @@ def category_bins(category: Category) -> np.ndarray:
 def number_edges(quantiles: np.ndarray) -> np.ndarray:
     """A value that many rows share gets a bin of its own, however it was rounded on the way."""
     margin = np.minimum(1e-6 * np.abs(quantiles), 1e-3 * (np.ptp(quantiles / 2) or np.inf)) + 1e-300
-    return np.unique(np.r_[quantiles - margin, quantiles + margin])
+    return np.unique([quantiles - margin, quantiles + margin])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,16 +84,14 @@ class Profile(Record):
     failures: np.ndarray  # the share of the rows that failed each check
 
     @classmethod
-    def fit(cls, features: list[Feature], checklist: Checklist, cells: Cells) -> Self:
+    def fit(cls, features: list[Feature], cells: Cells, failures: np.ndarray) -> Self:
         periods = _periods(features, cells)
         portraits = [
             Portrait.of(index, each, cells[index], periods)
             for index, each in enumerate(features)
             if is_portrayed(each)
         ]
-        pairs = zip(checklist.checks, checklist.limits, strict=True)
-        failures = [np.mean(c.surprise(cells) > limit) if c.given else 0 for c, limit in pairs]
-        return cls(portraits, np.array(failures, float))
+        return cls(portraits, failures)
 
 
 def is_portrayed(feature: Feature) -> bool:

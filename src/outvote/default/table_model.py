@@ -94,10 +94,11 @@ class TableModel(CheckedModel):
     ) -> tuple[Self, np.ndarray]:
         """The model, and its scores of the sample."""
         design = Design.choose(schema.features, checklist, in_groups=True)
-        X, (worst, second) = design.matrix(checklist, sample), checklist.two_worst(sample)
-        if choices.clean and (reached := rarely_reached(worst)) > 1:
+        X, review = design.matrix(checklist, sample), checklist.review(sample)
+        if choices.clean and (reached := rarely_reached(review.worst)) > 1:
             checklist = replace(checklist, limits=checklist.limits * reached)
-            worst = worst / reached
+            review = checklist.review(sample)
+        worst, second, failures = review
         jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
         if X.size:
             jury, votes = _fit_jury(X, design, choices, rng)
@@ -107,7 +108,7 @@ class TableModel(CheckedModel):
                 groups = design.groups(sample)
                 limit = jury_limit(jury.outlier_score, X, votes, worst, second, groups)
             cutoff = Cutoff.fit(votes, limit)
-        profile = Profile.fit(schema.features, checklist, sample)
+        profile = Profile.fit(schema.features, sample, failures)
         model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())
         return model, model.blend.apply(cutoff.apply(votes), worst)
 
@@ -161,7 +162,7 @@ class MethodModel(CheckedModel):
         scaling = _standardise(X, len(design.numbers))
         method = prepare_copy(choices.method, seed, choices.n_jobs)
         some = cells.take(np.arange(0, len(cells), 1 + len(cells) // 10_000))
-        profile = Profile.fit(schema.features, checklist, some)
+        profile = Profile.fit(schema.features, some, checklist.review(some).failures)
         model = cls(schema, checklist, design, profile, [], scaling, method)
         return model, fit_and_score(method, scaling.apply(X, np.float64))
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TextIO
 
+import numpy as np
 import polars as pl
 
 from outvote.io.files import TableFile
@@ -21,6 +22,7 @@ from outvote.io.streams import blocks, find_encoding, open_text, read_lines
 from outvote.io.trimming import FOOTNOTE, find_data_rows
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also occur within numbers
+_CELL_LINES = 100
 _COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -65,25 +67,31 @@ class DelimitedFile(TableFile):
             list(islice(above, self._layout.first_data_row))
             line = above.line_num
             for block in blocks(stream):
-                if (frame := self._parse_plain(block, schema)) is not None:
-                    lines = len(frame)
+                block = _with_quotes_closed(block, stream)
+                if (frame := self._parse_regular(block, schema)) is not None:
+                    lines = _count(block, "\n") if '"' in block else len(frame)
                 else:
                     frame, lines = self._parse_any(block, stream, schema, line)
                 _check_cell_sizes(frame)
                 line += lines
                 yield frame
 
-    def _parse_plain(self, block: str, schema: pl.Schema) -> pl.DataFrame | None:
+    def _parse_regular(self, block: str, schema: pl.Schema) -> pl.DataFrame | None:
         """polars is many times faster, but takes a stray quote for the start of a cell."""
-        if '"' in block or self.separator == " ":
-            return None
-        if "\r" in block:
+        is_quoted = '"' in block
+        if "\r" in block and not is_quoted:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
         # Under a header, no first cell can be taken for a byte-order mark or a compressed file.
         header = self.separator.join(map(str, range(len(schema))))
-        options: dict[str, Any] = {"separator": self.separator, "quote_char": None}
+        ending = "" if block.endswith("\n") else "\n"
+        text = f"{header}\n{block}{ending}".encode()
+        if self.separator == " " or (is_quoted and not _quotes_whole_cells(text, self.separator)):
+            return None
+        options: dict[str, Any] = (
+            {"quote_char": '"', "null_values": ""} if is_quoted else {"quote_char": None}
+        )
         with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(f"{header}\n{block}".encode(), infer_schema=False, **options)
+            frame = pl.read_csv(text, separator=self.separator, infer_schema=False, **options)
             frame.columns = schema.names()
             return frame
         return None
@@ -112,6 +120,30 @@ class DelimitedFile(TableFile):
             raise ValueError(f"line {line + start + 1:,} has {fault}") from error
         frame = pl.DataFrame(rows, schema, orient="row")
         return frame.select(pl.all().replace("", None)), reader.line_num
+
+
+def _count(text: str, mark: str) -> int:
+    """Several times sooner than `str.count`, where the mark is common."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(mark)))
+
+
+def _with_quotes_closed(block: str, stream: TextIO) -> str:
+    """With the few more lines that end a quoted cell, if the block stops inside one."""
+    lines, is_open = [block], '"' in block and _count(block, '"') % 2
+    while is_open and len(lines) < _CELL_LINES and (line := read_lines(stream, 0)):
+        lines.append(line)
+        is_open = line.count('"') % 2 == 0
+    return "".join(lines)
+
+
+def _quotes_whole_cells(text: bytes, separator: str) -> bool:
+    """Whether quotes open only where a cell starts, and close only where it ends."""
+    if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
+        return False
+    codes = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    beside = codes[quotes[::2] - 1].tobytes() + codes[quotes[1::2] + 1].tobytes()
+    return not (len(quotes) % 2 or beside.translate(None, f'"\r\n{separator}'.encode()))
 
 
 def _lines(text: str) -> list[str]:

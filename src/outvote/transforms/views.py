@@ -15,7 +15,7 @@ from outvote.transforms.scaling import Scaling, fenced
 
 ViewName = Literal["standard", "range", "log", "rank"]
 VIEW_NAMES: tuple[ViewName, ...] = get_args(ViewName)
-_KNOTS = 128
+_KNOTS, _BLOCK = 128, 64
 _WIDE, _AXES = 128, 64
 
 
@@ -93,15 +93,22 @@ def axes_wanted(X: np.ndarray) -> int:
 
 @kernel
 def _interpolate(X: np.ndarray, knots: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
-    count = knots.shape[1]
-    for row in range(X.shape[0]):
+    """A block of rows searches a column's knots step by step, so that their loads overlap."""
+    count, values, lows = knots.shape[1], np.empty(_BLOCK), np.empty(_BLOCK, np.uint32)
+    for first in range(0, len(X), _BLOCK):
+        rows = min(_BLOCK, len(X) - first)
         for column in range(X.shape[1]):
-            value, low, step = X[row, column], 0, count // 2
-            while step:  # a binary search without branches
-                low += step * (knots[column, low + step] <= value)
-                step //= 2
-            level = levels[column, low]
-            if low + 1 < count and value > knots[column, low]:
-                share = (value - knots[column, low]) / (knots[column, low + 1] - knots[column, low])
-                level += share * (levels[column, low + 1] - level)
-            out[row, column] = level
+            own, scores, step = knots[column], levels[column], np.uint32(count // 2)
+            for row in range(rows):
+                values[row], lows[row] = X[first + row, column], 0
+            while step:
+                for row in range(rows):
+                    lows[row] += step * np.uint32(own[np.uint32(lows[row] + step)] <= values[row])
+                step = np.uint32(step // 2)
+            for row in range(rows):
+                low = lows[row]
+                level = scores[low]
+                if low + 1 < count and values[row] > own[low]:
+                    share = (values[row] - own[low]) / (own[low + 1] - own[low])
+                    level += share * (scores[low + 1] - level)
+                out[first + row, column] = level

@@ -19,6 +19,7 @@ from outvote.table.kinds.written import Written
 from outvote.table.text import as_text
 
 Item = TypeVar("Item")
+_MOST_TASKS, _THREADED_ROWS = 64, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ class Training:
     is_copy: np.ndarray  # for each row, whether another that is just like it stands for it
     n_jobs: int | None
     checks: list[Check] = field(default_factory=list)  # so far
+    targets: dict[int, Any] = field(default_factory=dict)  # numbers that have been sorted
 
     def of_type(self, kind: Any) -> list[int]:
         return [index for index, each in enumerate(self.features) if isinstance(each, kind)]
@@ -83,7 +85,7 @@ class Training:
     def limit(self, surprise: np.ndarray) -> float:
         return limit_of(surprise, self.width)
 
-    @property
+    @cached_property
     def strictest(self) -> float:
         """The limit of a check that finds nothing else wrong."""
         return self.limit(np.zeros(len(self.cells)))
@@ -105,6 +107,10 @@ class Training:
     def width(self) -> int:
         return len({each.column for each in self.features})
 
+    @cached_property
+    def key_columns(self) -> list[str]:
+        return [self.features[key.feature].column for key in self.keys.keys]
+
     def beside(self, feature: int) -> list[int]:
         """The other features of its column."""
         name = self.features[feature].column
@@ -123,7 +129,11 @@ class Training:
 
     def each(self, fit: Callable[[Item], Iterable[Check]], items: Sequence[Item]) -> list[Check]:
         """The checks that `fit` gives for all items, in parallel."""
-        fitted = parallel_map(lambda item: list(fit(item)), items, self.n_jobs)
+        size = 1 + len(items) // _MOST_TASKS
+        tasks = (items[start : start + size] for start in range(0, len(items), size))
+        # On short columns, threads would spend longer waiting for each other than working.
+        n_jobs = self.n_jobs if len(self.cells) >= _THREADED_ROWS else 1
+        fitted = parallel_map(lambda own: [c for item in own for c in fit(item)], tasks, n_jobs)
         return [check for own in fitted for check in own]
 
     def is_keyed(self, key: Key, target: int) -> bool:

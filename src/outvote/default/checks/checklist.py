@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from outvote.transforms.distinct import distinct_rows
 
 _FEW, _COMPARED = 3, 100  # in so few features rows agree by chance, and so many tell them apart
 _CAUTION, _MISFITS = (1.2, 4), 0.005
+
+
+class Review(NamedTuple):
+    worst: np.ndarray  # each row's highest surprise, as a multiple of its limit
+    second: np.ndarray  # and its highest in any other feature
+    failures: np.ndarray  # the share of the rows that fail each check that rests on other features
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +64,22 @@ class Checklist(Record):
 
     def worst(self, cells: Cells) -> np.ndarray:
         """Each row's highest surprise, as a multiple of its limit."""
-        return self.two_worst(cells)[0]
+        worst = np.zeros(len(cells))
+        for check, limit in zip(self.checks, self.limits, strict=True):
+            np.maximum(worst, check.surprise(cells) / limit, out=worst)
+        return worst
 
-    def two_worst(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        """That, and the highest in any other feature."""
+    def review(self, cells: Cells) -> Review:
         first, second = np.zeros((2, len(cells)))
+        failures = np.zeros(len(self.checks))
         for places in self.about.values():
-            own = reduce(
-                np.maximum, (self.checks[i].surprise(cells) / self.limits[i] for i in places)
-            )
+            own = np.zeros(len(cells))
+            for index in places:
+                ratios = self.checks[index].surprise(cells) / self.limits[index]
+                own = np.maximum(own, ratios)
+                failures[index] = np.mean(ratios > 1) if self.checks[index].given else 0
             first, second = np.maximum(first, own), np.maximum(second, np.minimum(first, own))
-        return first, second
+        return Review(first, second, failures)
 
     def expected(self, feature: int, cells: Cells, apart_from: Sequence[int] = ()) -> np.ndarray:
         """By the sharpest of the feature's checks that can tell."""

@@ -8,6 +8,7 @@ import numpy as np
 from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.forms import Form
+from outvote.default.checks.groups import median_of
 from outvote.default.checks.noise import HIGH, LOW, Noise
 from outvote.default.checks.regressing import Draft, Target, finish
 from outvote.default.checks.regression import Regression
@@ -126,7 +127,7 @@ def best_form(drafts: list[Draft]) -> Draft:
 def _fit_alone(target: Target, draft: Draft, training: Training) -> Extreme:
     form, values = draft.form, target.ordered
     shaped, middle = form.apply(values), values[len(values) // 2]
-    typical = np.median(shaped[values > 0]) if form.is_log else np.zeros(())
+    typical = np.array(median_of(shaped[values > 0]) if form.is_log else 0.0)
     step = float(form.step / form.stretch(typical))
     middles = np.full(len(values), middle)
     residuals = Residuals(values, middles, lambda own, _: form.apply(own), step, form.is_log)

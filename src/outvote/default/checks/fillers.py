@@ -8,7 +8,7 @@ import numpy as np
 from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.extremes import middle_range, usual_range
-from outvote.default.checks.forms import Form
+from outvote.default.checks.forms import Form, step_of
 from outvote.default.checks.noise import Noise
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
@@ -19,6 +19,7 @@ _NINES = [
 ]
 _ENDS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)]
 _FILLERS = np.unique([sign * float(each) for each in (*_NINES, *_ENDS) for sign in (-1, 1)])
+_LEAST_FILLER = min(_NINES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,16 @@ class Filler(Check):
 def fit_fillers(training: Training) -> list[Check]:
     def fit(feature: int) -> Iterator[Check]:
         values = training.cells[feature]
-        suspect = _FILLERS[np.minimum(_FILLERS.searchsorted(values), len(_FILLERS) - 1)] == values
+        suspect = np.abs(values) >= _LEAST_FILLER
+        large = values[suspect]
+        suspect[suspect] = _FILLERS.take(_FILLERS.searchsorted(large), mode="clip") == large
         if not suspect.any() or suspect.sum() >= len(
             rest := values[~suspect & np.isfinite(values)]
         ):
             return
         rest.sort()
-        form = Form.candidates(rest, training.features[feature].decimals)[0]  # type: ignore[attr-defined]
+        step = step_of(rest, training.features[feature].decimals)  # type: ignore[attr-defined]
+        form = Form.candidates(rest, step)[0]
         found, counts = np.unique(values[suspect], return_counts=True)
         surprises = Noise.fit(form.apply(rest), form.step / form.unit).surprise(form.apply(found))
         outside = (found < rest[0]) | (found > rest[-1]) | (counts > 1)

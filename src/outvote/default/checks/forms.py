@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
+from outvote.kernels.jit import kernel
 
 _FAR = 1e100  # units at which a plain value is held, so that its square is finite
 _DISTINCT = 12  # a number with fewer values has no skew to speak of
@@ -22,9 +23,9 @@ class Form(Record):
     far: float = _FAR
 
     @classmethod
-    def candidates(cls, values: np.ndarray, decimals: int, distinct: int = _DISTINCT) -> list[Self]:
+    def candidates(cls, values: np.ndarray, step: float, distinct: int = _DISTINCT) -> list[Self]:
         """From sorted finite values. The plain one comes first."""
-        n, step = len(values), _step(values, decimals)
+        n = len(values)
         low, middle, high = values[[n // 10, n // 2, -1 - n // 10]].tolist()
         forms = [cls(middle, max(high / 2 - low / 2, step), False, step)]
         positive = values[values.searchsorted(0, "right") :]
@@ -36,12 +37,13 @@ class Form(Record):
             forms.append(cls(0.0, float(unit), True, step))
         return forms
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        """NaN for a blank or a word."""
-        with np.errstate(over="ignore"):
-            scaled = np.clip((values / 2 - self.centre / 2) / self.unit * 2, -self.far, self.far)
-        scaled[np.isinf(values)] = np.nan
-        return np.arcsinh(scaled) if self.is_log else scaled
+    def apply(self, values: np.ndarray, floor: float = -np.inf) -> np.ndarray:
+        """NaN for a blank, a word, or a value up to the floor."""
+        scaled, bounds = np.empty(len(values)), (float(floor), float(self.far))
+        values = np.ascontiguousarray(values, float).view()
+        values.flags.writeable = False  # one type, so that numba compiles once
+        _scale(values, float(self.centre), float(self.unit), *bounds, scaled)
+        return np.arcsinh(scaled, out=scaled) if self.is_log else scaled
 
     def invert(self, shaped: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -52,12 +54,23 @@ class Form(Record):
         return self.unit * np.cosh(np.minimum(np.abs(shaped), 300)) if self.is_log else self.unit
 
 
-def _step(values: np.ndarray, decimals: int) -> float:
+@kernel
+def _scale(
+    values: np.ndarray, centre: float, unit: float, floor: float, far: float, scaled: np.ndarray
+) -> None:
+    for row in range(len(values)):
+        own = min(max((values[row] / 2 - centre / 2) / unit * 2, -far), far)
+        scaled[row] = own if floor < values[row] < np.inf else np.nan
+
+
+def step_of(values: np.ndarray, decimals: int) -> float:
     """The usual distance between neighbouring values, and never more than a typical value."""
-    starts = np.flatnonzero(np.r_[True, values[1:] > values[:-1], True])
-    distinct, counts, middle = values[starts[:-1]], np.diff(starts), abs(values[len(values) // 2])
-    if 20 * (counts == 1).sum() <= len(values):  # the few that never repeat may be the errors
-        distinct = distinct[counts > 1]
+    rises = np.ones(len(values) + 1, bool)
+    np.greater(values[1:], values[:-1], out=rises[1:-1])
+    is_first, is_last, middle = rises[:-1], rises[1:], abs(values[len(values) // 2])
+    if 20 * np.count_nonzero(is_first & is_last) <= len(values):
+        is_first = is_first & ~is_last  # the few that never repeat may be the errors
+    distinct = values[is_first]
     finest = max(10.0**-decimals if decimals >= 0 else 0, 1e-12 * middle, 1e-300)
     if len(distinct) < 2:
         return float(finest if decimals >= 0 else max(1e-6 * middle, finest))

@@ -56,7 +56,8 @@ class Sorted:
 
     def __init__(self, values: np.ndarray, codes: np.ndarray, size: int) -> None:
         order = np.argsort(values)
-        self._values = np.r_[values[order[np.argsort(codes[order], kind="stable")]], np.nan]
+        narrow = codes[order].astype(np.min_scalar_type(size))  # 16 bits get a radix sort
+        self._values = np.append(values[order[np.argsort(narrow, kind="stable")]], np.nan)
         self.counts = np.bincount(codes, minlength=size)
         self._starts = self.counts.cumsum() - self.counts
 
@@ -68,6 +69,15 @@ def spread_of(residuals: np.ndarray) -> float:
     distances = np.abs(residuals[np.isfinite(residuals)])
     place = int(SPREAD * (len(distances) - 1))
     return float(np.partition(distances, place)[place]) if len(distances) else 0.0
+
+
+def median_of(values: np.ndarray) -> float:
+    """Of the finite ones, or 0. NumPy's own takes several times as long on a short column."""
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return 0.0
+    known.partition(half := len(known) // 2)
+    return float(known[half] if len(known) % 2 else (known[:half].max() + known[half]) / 2)
 
 
 def spreads_by_group(residuals: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
@@ -88,7 +98,7 @@ def best_key(
     if not (allowed and unit):
         return ()
     tamed, rows = np.arcsinh(residuals[known] / (3 * unit)), rows[known]
-    codes, sizes = keys.codes[:, rows], np.array([key.size for key in keys.keys])
+    codes, sizes = keys.codes.take(rows, axis=1), np.array([key.size for key in keys.keys])
     fresh = [index for index in allowed if index not in used]
 
     def gains(candidates: list[tuple[int, ...]]) -> dict[tuple[int, ...], float]:

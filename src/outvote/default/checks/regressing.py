@@ -1,14 +1,22 @@
 """Fitting a `Regression`: the keys that help, the spread of what is left, and its noise."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from outvote.default.checks.check import Training
-from outvote.default.checks.forms import Form
-from outvote.default.checks.groups import Levels, Sorted, best_key, spread_of, spreads_by_group
-from outvote.default.checks.noise import Noise, split
+from outvote.default.checks.forms import Form, step_of
+from outvote.default.checks.groups import (
+    Levels,
+    best_key,
+    median_of,
+    spread_of,
+    spreads_by_group,
+)
+from outvote.default.checks.noise import Noise
+from outvote.default.checks.parts import split
 from outvote.default.checks.regression import Predictor, Regression, Term
 from outvote.default.checks.slips import SCATTER, Residuals, learn_noise
 from outvote.default.checks.surprise import minority
@@ -34,19 +42,26 @@ class Target(NamedTuple):
 
     @classmethod
     def of(cls, feature: int, training: Training) -> Self | None:
-        values = training.cells[feature]
+        values, known = training.cells[feature], training.targets.get(feature)
+        if known and known.values is values:
+            return known
         if not len(ordered := np.sort(values[np.isfinite(values)])):
             return None
         decimals = training.features[feature].decimals  # type: ignore[attr-defined]
-        marks = np.unique(ordered[:: 1 + len(ordered) // round(2 / _SPIKE)])
+        marks = ordered[:: 1 + len(ordered) // round(2 / _SPIKE)]
         counts = ordered.searchsorted(marks, "right") - ordered.searchsorted(marks)
-        spikes = marks[counts > max(_SPIKE * len(ordered), 2)]
-        return cls(feature, values, ordered, Form.candidates(ordered, decimals), spikes)
+        spikes = np.array(sorted({*marks[counts > max(_SPIKE * len(ordered), 2)].tolist()}))
+        forms = Form.candidates(ordered, step_of(ordered, decimals))
+        training.targets[feature] = target = cls(feature, values, ordered, forms, spikes)
+        return target
 
     @property
     def varying(self) -> np.ndarray:
         """The values, without the spikes."""
-        return np.where(np.isin(self.values, self.spikes), np.nan, self.values)
+        values = self.values
+        for spike in self.spikes:
+            values = np.where(values == spike, np.nan, values)
+        return values
 
 
 @dataclass(frozen=True)
@@ -63,10 +78,10 @@ class Draft:
     @classmethod
     def alone(cls, form: Form, values: np.ndarray) -> Self:
         actual = form.apply(values)
-        middle = float(np.nanmedian(actual)) if np.isfinite(actual).any() else 0.0
+        middle = median_of(actual)
         return cls(form, middle, [], [], actual - middle, actual)
 
-    @property
+    @cached_property
     def error(self) -> float:
         """Minus the log likelihood of a row, but for a constant. Far rows count as merely far."""
         known = np.isfinite(self.residuals)
@@ -79,10 +94,9 @@ class Draft:
     def with_keys(self, target: int, training: Training) -> Self:
         """Each next key is the one that best explains what the earlier ones leave."""
         keys, rows, draft = training.keys, training.sample, self
-        allowed = [
-            index for index, key in enumerate(keys.keys) if not training.is_keyed(key, target)
-        ]
-        for _ in range(_MOST_KEYS):
+        name = training.features[target].column
+        allowed = [index for index, own in enumerate(training.key_columns) if own != name]
+        for _ in range(_MOST_KEYS if allowed else 0):
             if draft.terms and draft.error < np.log(0.26 * draft.form.step):
                 break  # what is left is finer than the values are written
             used = [index for choice in draft.choices for index in choice]
@@ -109,7 +123,8 @@ def finish(
     floor = 0.0 if often_negative and target.ordered[0] < 0 else -np.inf
     actual = form.apply(np.where(target.values > floor, target.varying, np.nan))
     predictor = Predictor(form, draft.intercept, draft.terms, [], np.zeros(1), _NO_KNOTS)
-    residuals, levels, grouped = actual - predictor.predict(cells, actual).shaped, [], []
+    summed = predictor.sum_terms(cells)
+    residuals, levels, grouped = actual - summed[0], [], []
     for choice in draft.choices:
         key, codes = training.keys.chosen(choice, cells)
         stray = False if far is None else far & (np.bincount(codes, far)[codes] < _GROUP)
@@ -126,13 +141,13 @@ def finish(
         relative = residuals / np.where(spreads > 0, spreads, 1)[grouped[0]]
     widening = _widening(actual - residuals, relative) if draft.terms else _NO_KNOTS
     predictor = replace(predictor, levels=levels, spreads=spreads, widening=widening)
-    shaped, spread, is_known = predictor.predict(cells, actual)
+    shaped, spread, is_known = predictor.predict(cells, actual, summed)
     scaled = np.where(is_known | bool(draft.terms), (actual - shaped) / spread, np.nan)
     if not (known := np.isfinite(scaled)).any():
         return None
     predicted = form.invert(shaped)
     # Where values move in whole steps, so does the tail.
-    coarseness = float(np.median((form.step / form.stretch(shaped) / spread)[known]))
+    coarseness = median_of((form.step / form.stretch(shaped) / spread)[known])
     measured = Residuals(
         np.where(known, target.values, np.nan),
         predicted,
@@ -179,8 +194,9 @@ def _widening(predicted: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     predicted, residuals = predicted[known], np.abs(residuals[known])
     if (count := min(len(predicted) // _BIN_ROWS, _MOST_BINS)) < 2 or not spread_of(residuals):
         return _NO_KNOTS
-    edges = np.unique(np.quantile(predicted, np.arange(1, count) / count))
-    bins = edges.searchsorted(predicted)
-    places = Sorted(predicted, bins, len(edges) + 1)
-    factors = spreads_by_group(residuals, bins, len(edges))
-    return np.array([places.at(places.counts // 2), factors])[:, places.counts > 0].copy()
+    ordered = np.sort(predicted)
+    edges = np.unique(ordered[np.arange(1, count) * (len(ordered) - 1) // count])
+    bounds = np.concatenate([[0], ordered.searchsorted(edges, "right"), [len(ordered)]])
+    filled = bounds[1:] > bounds[:-1]
+    factors = spreads_by_group(residuals, edges.searchsorted(predicted), len(edges))
+    return np.array([ordered[(bounds[:-1] + bounds[1:])[filled] // 2], factors[filled]])

@@ -11,6 +11,7 @@ from outvote.default.checks.check import Check
 from outvote.default.checks.forms import Form
 from outvote.default.checks.groups import Levels
 from outvote.default.checks.noise import Noise
+from outvote.kernels.jit import kernel
 
 _MOST_CONDITIONS = 4  # in a reason, which names all of them or none
 
@@ -33,8 +34,25 @@ class Term(Record):
     rounding: float  # in the user's units; 0 for a count
 
     def shaped(self, cells: Cells) -> np.ndarray:
-        values = cells[self.feature]
-        return self.form.apply(np.where(values > 0, values, np.nan) if self.form.is_log else values)
+        return self.form.apply(cells[self.feature], 0 if self.form.is_log else -np.inf)
+
+    def add_to(self, summed: np.ndarray, cells: Cells) -> None:
+        values, form = np.require(cells[self.feature], float, ["C", "W"]), self.form
+        weights = self.centre, self.slope, self.leverage, self.rounding, form.unit
+        _add_term(self.shaped(cells), values, bool(form.is_log), np.array(weights, float), summed)
+
+
+@kernel
+def _add_term(
+    shaped: np.ndarray, values: np.ndarray, is_log: bool, weights: np.ndarray, summed: np.ndarray
+) -> None:
+    centre, slope, leverage, rounding, unit = weights
+    for row in range(min(len(shaped), summed.shape[1])):
+        summed[0, row] += slope * (shaped[row] - centre)
+        summed[1, row] += (leverage * (shaped[row] - centre)) ** 2
+        # The rounding of a logarithm shrinks by the square of `Form.stretch`.
+        stretch = 1 + (values[row] / unit) ** 2 if is_log else 1.0
+        summed[2, row] += (slope * rounding / unit) ** 2 / stretch
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +64,19 @@ class Predictor(Record):
     spreads: np.ndarray  # by the first key's groups, or of all rows
     widening: np.ndarray  # (prediction or factor, knot): how the spread varies with the prediction
 
-    def predict(self, cells: Cells, actual: np.ndarray) -> Prediction:
-        """`actual` is the shaped target, which serves only to leave a row out of its own group."""
-        shaped, growth = np.full(len(actual), self.intercept), np.ones(len(actual))
-        variance, is_known, spread = (
-            np.zeros(len(actual)),
-            np.ones(len(actual), bool),
-            self.spreads[0],
-        )
+    def sum_terms(self, cells: Cells) -> np.ndarray:
+        """The prediction, the growth of its variance, and the variance that rounding adds."""
+        summed = np.repeat([[self.intercept], [1.0], [0.0]], len(cells), axis=1)
         for term in self.terms:
-            own = term.shaped(cells)
-            shaped += term.slope * (own - term.centre)
-            growth += np.square(term.leverage * (own - term.centre))
-            variance += np.square(term.slope * term.rounding / term.form.stretch(own))
+            term.add_to(summed, cells)
+        return summed
+
+    def predict(
+        self, cells: Cells, actual: np.ndarray, summed: np.ndarray | None = None
+    ) -> Prediction:
+        """`actual` is the shaped target, which serves only to leave a row out of its own group."""
+        shaped, growth, variance = self.sum_terms(cells) if summed is None else summed
+        is_known, spread = np.ones(len(actual), bool), self.spreads[0]
         for index, levels in enumerate(self.levels):
             codes = levels.key.codes(cells)
             offsets = levels.offsets(codes, actual - shaped)

@@ -11,6 +11,7 @@ from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.keys import Key, ValueKey
 from outvote.default.checks.surprise import minority
+from outvote.kernels.jit import kernel
 from outvote.table.kinds.calendar import Period
 from outvote.table.kinds.time import Cycle
 
@@ -103,11 +104,12 @@ def fit_rules(training: Training) -> list[Check]:
 
     def fit(target: int) -> Iterator[Check]:
         own, rules = keys.keys[target], []
+        chance = np.square(np.bincount(keys.codes[target]) / len(training.cells)).sum()
         for index, key in enumerate(keys.keys):
             if isinstance(training.features[key.feature], Period):  # it will mean another time
                 continue
             if not training.is_keyed(key, own.feature) and _is_promising(
-                keys.codes[index], key, keys.codes[target], own
+                keys.codes[index], key.size, keys.codes[target], chance
             ):
                 tally = Tally.of(keys.codes[index], key.size, keys.codes[target], own.size)
                 if tally.exceptions <= _MOST_EXCEPTIONS:
@@ -124,15 +126,16 @@ def fit_rules(training: Training) -> list[Check]:
     return training.each(fit, [i for i, key in enumerate(keys.keys) if key.feature not in settled])
 
 
-def _is_promising(groups: np.ndarray, key: Key, values: np.ndarray, own: Key) -> bool:
+@kernel
+def _is_promising(groups: np.ndarray, size: int, values: np.ndarray, chance: float) -> bool:
     """A quick look at how often a row agrees with the last one of its group."""
-    last = np.zeros(key.size + 1, np.int64)
-    last[groups] = np.arange(len(groups))
-    others = last[groups]
-    compared = (others != np.arange(len(groups))) & (groups < key.size)
-    chance = np.square(np.bincount(values) / len(values)).sum()
-    agreeing = (values == values[others])[compared]
-    return bool(len(agreeing) and agreeing.mean() > (1 + chance) / 2)
+    last, compared, agreeing = np.full(size + 1, -1), 0, 0
+    for row in range(len(groups) - 1, -1, -1):
+        if last[groups[row]] < 0:
+            last[groups[row]] = values[row]
+        elif groups[row] < size:
+            compared, agreeing = compared + 1, agreeing + (last[groups[row]] == values[row])
+    return agreeing > compared * (1 + chance) / 2
 
 
 def _fit_rule(own: Key, key: Key, tally: Tally, training: Training) -> Rule:

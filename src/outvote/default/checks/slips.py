@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from outvote.default.checks.groups import spread_of
-from outvote.default.checks.noise import Noise, split
+from outvote.default.checks.noise import Noise
+from outvote.default.checks.parts import split
 from outvote.default.checks.surprise import ORDINARY, minority
 
 SCATTER = 0.01  # of the rows: more far values that no slip explains are a heavy tail

@@ -1,5 +1,7 @@
 """The one currency of all checks, and the limit at which a cell is held to be wrong."""
 
+import math
+
 import numpy as np
 
 FALSE_SHARE = 0.05  # of what is flagged, by chance; and so of the clean tables that get any flag
@@ -18,9 +20,11 @@ def limit_of(surprise: np.ndarray, columns: float, most: int | None = None) -> f
     The more cells are plainly wrong, the less it takes for the next one. That stops at `most`, by
     default a minority's count, since more would reach into the values that a tail is learnt from.
     """
-    alone = np.log(max(len(surprise), 1) * columns / FALSE_SHARE)
+    alone = math.log(max(len(surprise), 1) * columns / FALSE_SHARE)
     most = most or minority(len(surprise))
-    highest = -np.sort(-surprise[surprise > alone - np.log(most)])[:most]
+    if not len(highest := surprise[surprise > alone - math.log(most)]):
+        return alone
+    highest = -np.sort(-highest)[:most]
     limits = alone - np.log(np.arange(1, len(highest) + 1))
     return float(limits[highest > limits].min(initial=alone))
 

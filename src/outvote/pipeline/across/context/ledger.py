@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from outvote.default.checks.forms import Form
+from outvote.default.checks.forms import Form, step_of
 from outvote.default.checks.groups import Levels, spread_of, spreads_by_group
 from outvote.default.checks.keys import Key
 from outvote.default.checks.noise import Noise
@@ -39,7 +39,8 @@ def judge_levels(course: Course, judged: np.ndarray, rules: Standards, rivals: f
     panel, values, counts = course.panel, course.values, course.panel.each(course.panel.counts)
     if (counts > 1).sum() < _LEAST_ROWS:
         return Verdicts.none(panel)
-    forms = Form.candidates(np.sort(values), course.number.decimals)
+    ordered = np.sort(values)
+    forms = Form.candidates(ordered, step_of(ordered, course.number.decimals))
     fits = sorted((_fit(panel, form, values) for form in forms), key=lambda each: each.cost)
     best, weights = fits[0], softmax([-each.cost / _EVEN for each in fits])
     votes = np.array([_surprise(each.errors, rules) for each in fits])

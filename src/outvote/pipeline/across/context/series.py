@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outvote.default.checks.forms import Form
+from outvote.default.checks.forms import step_of
 from outvote.pipeline.across.context.events import DIP, SHIFT, SPIKE, VARIABILITY, Course, Event
 from outvote.pipeline.across.context.members import DEPARTURE, Member, vote
 from outvote.pipeline.across.context.memory import Standards
@@ -189,7 +189,7 @@ class Series:
 def _steps(course: Course, crowding: float) -> np.ndarray:
     """The least that means anything. What mostly rests, like rain, is measured by its moves."""
     panel, moves = course.panel, np.abs(course.panel.changes(course.values))
-    step = Form.candidates(np.sort(course.values), course.number.decimals)[0].step
+    step = step_of(np.sort(course.values), course.number.decimals)
     steps = np.full(len(panel.counts), step / 2)
     if (is_resting := (panel.mean(moves == 0) > 0.5) & (panel.sum(moves > 0) >= _LASTING)).any():
         steps[is_resting] = (
