@@ -1,5 +1,7 @@
 """The commands."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -277,6 +279,10 @@ def demo(
 
 def main() -> None:
     """Whatever the user can put right is reported in one line."""
+    # Importing makes a million objects that live to the end. Searching them for cycles, on the way
+    # and at exit, would take a quarter of a small scan's time.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_: f"outvote: warning: {message}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

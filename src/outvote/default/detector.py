@@ -278,7 +278,7 @@ class Detector(BaseDetector):
             advance(len(part))
             return result
 
-        size = int(np.clip(400_000 // rows.width, 256, 8192)) // copies
+        size = int(np.clip(400_000 // rows.width // copies, 256 // copies, 16_384))
         with serial_blas(), at_most(self.n_jobs), progress(verb, len(rows)) as advance:
             return parallel_map(run, range(0, len(rows), size), self.n_jobs)
 

@@ -92,7 +92,7 @@ def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) ->
         pieces: list[Path] = []
         for part in parts:
             pieces.append(Path(folder, f"{len(pieces)}.parquet"))
-            part.write_parquet(piece := io.BytesIO(), compression="lz4")
+            part.write_parquet(piece := io.BytesIO(), compression="uncompressed", statistics=False)
             pieces[-1].write_bytes(piece.getbuffer())
         scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
         try:

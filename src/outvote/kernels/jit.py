@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Helper = Callable[..., Any]  # inside kernels, numbers of any width convert freely
@@ -36,6 +37,12 @@ class _SourcesCache(FunctionCache):
         super().__init__(function)
         stamp = _digest_with_imports(Path(function.__code__.co_filename))
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all of its compiler. Compiled code needs only the runtime."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache

@@ -27,7 +27,8 @@ def annotated(
     parts: Iterable[pl.DataFrame], scores: np.ndarray, threshold: float, texts: dict[int, str]
 ) -> Iterator[pl.DataFrame]:
     """Every row, in its order and with its values, followed by `RESULT_COLUMNS`."""
-    ordered, start = np.sort(scores[~np.isnan(scores)]), 0
+    ordered, start = np.sort(scores), 0
+    ordered = ordered[: ordered.searchsorted(np.nan)]
     rows, reasons = (
         pl.Series([*texts], dtype=pl.Int64),
         pl.Series([*texts.values()], dtype=pl.String),
@@ -35,7 +36,7 @@ def annotated(
     with progress("Writing", len(scores)) as advance:
         for part in parts:
             own = pl.Series(scores[start : start + len(part)]).fill_nan(None)
-            ranks = pl.Series(len(ordered) + 1 - ordered.searchsorted(own.to_numpy(), "right"))
+            ranks = pl.Series(_ranks(ordered, own.to_numpy()))
             inside = rows.is_between(start, start + len(part), "left")
             why = pl.repeat(None, len(part), dtype=pl.String, eager=True)
             why.scatter(rows.filter(inside) - start, reasons.filter(inside))
@@ -43,6 +44,12 @@ def annotated(
             yield _making_room(part).with_columns(**dict(zip(RESULT_COLUMNS, results, strict=True)))
             start += len(part)
             advance(len(part))
+
+
+def _ranks(ordered: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    order, ranks = np.argsort(scores), np.empty(len(scores), int)  # so the search stays in cache
+    ranks[order] = len(ordered) + 1 - ordered.searchsorted(scores[order], "right")
+    return ranks
 
 
 def _making_room(part: pl.DataFrame) -> pl.DataFrame:

@@ -82,7 +82,11 @@ class Collector:
         self._scores[start : start + len(part)] = scores
         positions = np.r_[self._positions, start : start + len(part)]
         kept = np.isin(positions, self._typical)
-        kept[np.lexsort((positions, -self._scores[positions]))[: self._most]] = True
+        own, place = self._scores[positions], max(len(positions) - self._most, 0)
+        last = np.partition(own, place)[place]
+        kept[own > last] = True
+        tied, room = np.flatnonzero(own == last), self._most - (own > last).sum()
+        kept[tied[np.argsort(positions[tied], kind="stable")[:room]]] = True
         cells = pl.concat([*self._cells, part], how="vertical_relaxed")
         self._positions, self._cells = positions[kept], [compact(cells.filter(kept))]
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from outvote.table.names import match_names
 from outvote.table.text import as_levels
@@ -62,6 +61,8 @@ class Accuracy(NamedTuple):
 
 
 def measure(label: Label, cells: pl.Series, scores: np.ndarray) -> Accuracy:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
     truth, values = label.truth(cells)
     known = ~np.isnan(truth + scores)
     pair = truth[known], scores[known]

@@ -16,7 +16,8 @@ _MOST_MEMBERS = 16
 
 def score_chart(scan: Scan, listing: Listing) -> dict[str, Any]:
     """A histogram with logarithmic heights, so that a single row shows."""
-    scores, threshold = np.sort(scan.scores[~np.isnan(scan.scores)]), scan.model.threshold_
+    scores, threshold = np.sort(scan.scores), scan.model.threshold_
+    scores = scores[: scores.searchsorted(np.nan)]
     x = Axis([scores.min(), scores.max(), threshold], 52, 508)
     if scores.max() > 5 * threshold > 0:
         x = Axis([x.low, x.high], x.start, x.end, "asinh", threshold)
@@ -27,7 +28,9 @@ def score_chart(scan: Scan, listing: Listing) -> dict[str, Any]:
         places = np.ceil((x.exact(scores) - cut) / width)
         return np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
 
-    bins, firsts, counts = np.unique(bin_of(scores), return_index=True, return_counts=True)
+    binned = np.concatenate([bin_of(part).astype(np.int16) for part in np.array_split(scores, 16)])
+    firsts = np.flatnonzero(np.append(True, binned[1:] > binned[:-1]))
+    bins, counts = binned[firsts], np.diff(firsts, append=len(scores))
     listed = bin_of(scan.scores[listing.positions])
     y = Axis([0.6, max(counts.max(), 10)], 262, 26, "log")
     bars = [

@@ -35,8 +35,10 @@ class _Repeats(NamedTuple):
 
     @classmethod
     def among(cls, digests: np.ndarray, left_out: np.ndarray) -> Self:
+        ordered = np.sort(digests)  # a hash table would take several times the memory
+        repeated = pl.Series(np.unique(ordered[1:][ordered[1:] == ordered[:-1]])).implode()
         rows = np.flatnonzero(
-            pl.Series(digests).is_duplicated().to_numpy() & (digests != 0) & ~left_out
+            pl.Series(digests).is_in(repeated).to_numpy() & (digests != 0) & ~left_out
         )
         _, first, which, counts = np.unique(digests[rows], True, True, True)
         return cls(rows, rows[first][which], counts[which]).only(counts[which] > 1)

@@ -79,6 +79,8 @@ def begin_trial(
     rows = np.flatnonzero(usable & (keys <= distinct[tried - 1]))
     if len(rows) > 2 * TRIED_ROWS and sequence:
         rows = rows[times[rows] <= np.partition(times[rows], TRIED_ROWS)[TRIED_ROWS]]
+    elif not sequence:
+        rows = rows[:: 1 + len(rows) // (2 * TRIED_ROWS)]
     rows = rows[np.lexsort((times[rows], keys[rows]))]
     panel = Panel(rows, keys[rows], times[rows], np.zeros(len(rows)))
     return Trial(entity, sequence, panel, len(distinct))
