@@ -51,8 +51,8 @@ class Blend(Record):
     """
 
     slope: float = 5.0  # a cell lifts an unflagged row only as it nears its limit
-    jury_weight: float = 0.4
-    step: float = 0.3  # that a cell adds as it gets clear of its limit
+    jury_weight: float = 0.7
+    step: float = 0.2  # that a cell adds as it gets clear of its limit
     cell_weight: float = 0.2
     growth: float = 0.05  # the jury's part levels off, since a harmless rare flag can startle it
 

@@ -88,10 +88,12 @@ def _departures(checklist: Checklist, feature: int, level: int, cells: Cells) ->
     assert isinstance(grouped, Regression)
     residuals, alone = grouped.residuals(cells), extreme.surprise(cells)
     in_group = np.isfinite(residuals) & (alone <= checklist.limits[level] / 2)
-    side = np.where(in_group, residuals, cells[feature] - extreme.usual[1])
-    return np.nan_to_num(np.sign(side)) * np.sqrt(
-        2 * np.where(in_group, grouped.surprise(cells), alone)
-    )
+    low, middle, high = extreme.usual
+    side = np.where(in_group, residuals, cells[feature] - middle)
+    # In logarithms a cent is as far as a million, so a far value also counts by its plain size.
+    spans = np.abs(np.where(in_group | ~np.isfinite(side), 0, side)) / (high - low or np.inf)
+    deviations = np.sqrt(2 * np.where(in_group, grouped.surprise(cells), alone))
+    return np.nan_to_num(np.sign(side)) * (deviations + np.log1p(spans))
 
 
 def _has_usual_levels(category: Category) -> bool:

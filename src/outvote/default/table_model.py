@@ -98,19 +98,17 @@ class TableModel(CheckedModel):
         if choices.clean and (reached := rarely_reached(review.worst)) > 1:
             checklist = replace(checklist, limits=checklist.limits * reached)
             review = checklist.review(sample)
-        worst, second, failures = review
         jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
         if X.size:
             jury, votes = _fit_jury(X, design, choices, rng)
             if choices.clean:
                 limit = rarely_reached(votes)
             else:
-                groups = design.groups(sample)
-                limit = jury_limit(jury.outlier_score, X, votes, worst, second, groups)
+                limit = jury_limit(jury, X, votes, review, design.groups(sample))
             cutoff = Cutoff.fit(votes, limit)
-        profile = Profile.fit(schema.features, sample, failures)
+        profile = Profile.fit(schema.features, sample, review.failures)
         model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())
-        return model, model.blend.apply(cutoff.apply(votes), worst)
+        return model, model.blend.apply(cutoff.apply(votes), review.worst)
 
     def judge(self, cells: Cells) -> np.ndarray:
         if self.jury is None:

@@ -1,51 +1,68 @@
 """The vote past which the jury flags a row of a table that may hold outliers."""
 
-from collections.abc import Callable
-
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from outvote.default.checks.checklist import Review
 from outvote.default.checks.surprise import FALSE_SHARE, limit_of, minority
+from outvote.default.juries.learnt import LearntJury
+from outvote.default.juries.seated import Jury
 
 _FALSE_SHARE = 0.3  # of the jury's flags if its tail were exponential; on clean data it is lighter
 _LEAST_FOLD = 0.1  # in z-scores
 _NOTABLE = 0.2  # of its limit: about the surprise of a cell in the outer tenth of its column
-_MENDED = 200  # of the highest rows
+_EXAMINED = 200  # of the rows past the limit
+_LOOSER = 1.25  # a group's rows may lie so much farther apart than as many ordinary ones
 
 
 def jury_limit(
-    judge: Callable[[np.ndarray], np.ndarray],
+    jury: LearntJury | Jury,
     X: np.ndarray,
     votes: np.ndarray,
-    worst: np.ndarray,
-    second: np.ndarray,
+    review: Review,
     groups: list[np.ndarray],
 ) -> float:
     """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
 
     The checks know each cell better than the jury does. So the limit also lies past the rows that
-    pass them, and are odd for one cell or for being in a labelled group: tolls, rain, or the land
-    among property listings. `worst` and `second` are each row's two highest surprises, as multiples
-    of their limits.
+    pass them, and are odd for one cell or for being in a group: tolls, rain, or the land among
+    property listings. The `groups` are those that a category names.
     """
-    passed = worst <= 1
+    passed, second = review.worst <= 1, review.second
     middle, shoulder = np.quantile(votes, [0.5, 0.85])
     fold, few = max(shoulder - middle, _LEAST_FOLD) / np.log(0.5 / 0.15), minority(len(votes)) // 2
     surprises = (votes[passed] - middle) / fold + np.log(2)
-    limit = middle + fold * (
-        limit_of(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
-    )
+    chance = limit_of(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
     plain = np.sort(votes[passed & (second <= max(_NOTABLE, np.median(second)))])
     ordinary = [plain[-few - 1 :][:1].max(initial=middle)]
     ordinary += [
         np.quantile(own, 0.9) for rows in groups if len(own := votes[rows[passed[rows]]]) > few
     ]
-    limit = max(limit, max(ordinary) + fold)
-    if len(high := np.flatnonzero(passed & (votes > limit))):
-        high = high[np.argsort(-votes[high])[:_MENDED]]
-        one_cell = judge(_without_farthest_cell(X[high], X)) <= limit
+    limit = max(middle + fold * chance, max(ordinary) + fold)
+
+    high = np.flatnonzero(passed & (votes > limit))
+    if len(high) > 2 * minority(len(votes)):
+        usual = np.flatnonzero(votes <= limit)
+        count = min(len(high), len(usual), _EXAMINED)
+        own, others = (_spacing(jury.places(X[_evenly(rows, count)])) for rows in (high, usual))
+        if own <= _LOOSER * others:  # a group that no column names
+            limit = np.quantile(votes[high], 0.9) + fold
+
+    if len(high := high[votes[high] > limit]):
+        high = high[np.argsort(-votes[high])[:_EXAMINED]]
+        one_cell = jury.outlier_score(_without_farthest_cell(X[high], X)) <= limit
         if one_cell.mean() > 0.5:
             limit = votes[high[one_cell]].max() + fold / 10
     return float(limit)
+
+
+def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
+
+
+def _spacing(places: np.ndarray) -> float:
+    """The typical distance from a row to the nearest other."""
+    return float(np.median(np.sort(cdist(places, places))[:, :2].sum(axis=1)))
 
 
 def _without_farthest_cell(rows: np.ndarray, X: np.ndarray) -> np.ndarray:
