@@ -45,7 +45,7 @@ _CLASSES = {
     "default.juries.pool": "Pool Samples",
     "default.juries.seated": "FencedZScore Jury",
     "default.juries.students": "NeighbourVote",
-    "default.juries.tallies": "Tallies",
+    "default.juries.tallies": "Tallied Tallies",
     "default.juries.voters": "Voters",
     "default.profile": "Portrait Profile",
     "default.table_model": "MethodModel TableModel",

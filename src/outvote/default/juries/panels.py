@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outvote.default.juries.students import NeighbourVote
+from outvote.default.juries.tallies import Tallied
 from outvote.detectors.covariance import Mahalanobis, PCAResidual
 from outvote.detectors.neighbours.knn import KNN
 from outvote.detectors.neighbours.lof import LOF
@@ -48,8 +49,10 @@ def _clean_table_panel() -> Panel:
             Seat("neighbours, in ranges", KNN(2, method="mean"), "range", 5),
             Seat("neighbours, in logarithms", KNN(2, method="mean"), "log", 3),
             Seat("neighbours, in ranks", KNN(2, method="mean"), "rank", 4),
-            Seat("local outlier factor", LogLOF(20), "log", 2),
+            Seat("local outlier factor", LogLOF(20), "log", 1),
             Seat("covariance", Mahalanobis(), "standard", 1),
+            Seat("rare values", Tallied("rare values"), "standard", 1),
+            Seat("low cells", Tallied("low cells"), "rank", 1),
         ]
     )
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from outvote.core.record import Record
 from outvote.core.validation import check_array
@@ -46,6 +47,20 @@ class Tallies(Record):
         votes = np.empty((5, len(X)))
         _tally(X, log, rank, self.repeated, self.rarities, self.starts, votes)
         return votes
+
+
+class Tallied(BaseEstimator):
+    """One of `NAMES` as a member of a panel, on a single view, with scikit-learn's sign."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        self.tallies_ = Tallies.fit(X)
+        return self
+
+    def score_samples(self, X: np.ndarray) -> np.ndarray:
+        return -self.tallies_.votes(X, X, X)[NAMES.index(self.name)]
 
 
 def _most_repeated(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
