@@ -153,3 +153,18 @@ def test_equal_rows_flag_nothing(kind, rows):
 def test_tiny_tables_score_finitely(kind, rows):
     model = quick(kind).fit(X[:rows])
     assert np.isfinite(np.r_[model.outlier_scores_, model.outlier_score(NEW)]).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "way_out"),
+    [
+        (outvote.IsolationForest(10**7), "lower n_estimators"),
+        (outvote.VanillaAE(epochs=10**12), "fewer epochs"),
+        (outvote.DeepSVDD(hidden=[10**5, 10**5]), "fewer epochs"),
+        (outvote.FeatureBagging(outvote.VanillaAE(epochs=10**10), n_members=1000), "fewer epochs"),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_excessive_work_is_refused_with_a_way_out(model, way_out):
+    with pytest.raises(ValueError, match=f"would (take hours|need).*{way_out}"):
+        model.fit(X)

@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from outvote.default.checks.groups import Levels
+from outvote.default.checks.cells import Cells
+from outvote.default.checks.forms import Form, step_of
+from outvote.default.checks.groups import Levels, median_of
 from outvote.default.checks.keys import Key
 from outvote.default.checks.noise import Noise
 from outvote.default.checks.parts import split
+from outvote.default.checks.regression import Term
 from outvote.default.checks.stepwise import regress_last
 from outvote.default.checks.surprise import FALSE_SHARE, limit_of
 from outvote.images.edges import Edges
@@ -81,3 +84,22 @@ def test_edges_count_gradients_by_their_direction():
     middle = Edges(3, 4, 0.2).apply(images).reshape(2, 3, 3, 4)[:, 1, 1]
     assert middle.argmax(axis=1).tolist() == [0, 1]
     assert middle[0, 0] == pytest.approx(middle[1, 1])
+
+
+@given(st.lists(st.sampled_from([np.nan, np.inf]) | st.floats(-1e6, 1e6), max_size=20))
+def test_the_median_is_numpys(values):
+    known = [each for each in values if np.isfinite(each)] or [0]
+    assert median_of(np.array(values)) == pytest.approx(np.median(known))
+
+
+@pytest.mark.parametrize("is_log", [False, True])
+def test_a_terms_rounding_follows_the_slope_of_its_form(is_log):
+    form, values = Form(0.0, 2.0, is_log, 0.01), np.array([0.5, 3.0, 40.0])
+    term, summed = Term(0, form, 1.0, 3.0, 0.5, 1e-3), np.zeros((3, 3))
+    term.add_to(summed, Cells([values]))
+    departures, moved = form.apply(values) - 1, form.apply(values + 1e-3) - form.apply(values)
+    assert_allclose(summed, [3 * departures, (departures / 2) ** 2, (3 * moved) ** 2], rtol=1e-3)
+
+
+def test_the_step_is_the_usual_gap_and_ignores_a_stray_value():
+    assert step_of(np.sort(np.r_[np.arange(0, 100, 5.0).repeat(10), 12.3]), 1) == 5

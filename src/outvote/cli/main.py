@@ -65,7 +65,7 @@ def _root(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find the odd rows of a table or the odd images in a folder, and see why each is odd."""
+    """Say what is wrong in a table, or find the odd images in a folder, and see why."""
 
 
 @app.command()
@@ -108,7 +108,7 @@ def scan(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Learn what is usual in INPUT, and print its oddest rows with reasons."""
+    """Learn what is usual in INPUT, and print what is wrong in it."""
     limit_threads(jobs)
     from outvote.default.methods import build_method
 
@@ -168,7 +168,7 @@ def score(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Score INPUT by what a saved model learnt, and print its oddest rows with reasons."""
+    """Score INPUT by what a saved model learnt, and print what is wrong in it."""
     limit_threads(jobs)
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
     options |= {"entity": entity, "sequence": sequence}

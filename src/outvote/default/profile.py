@@ -40,9 +40,10 @@ class Portrait(Record):
             ordered = np.sort(values[np.isfinite(values)])
             quantiles = ordered[(LEVELS * len(ordered)).astype(int)]
             edges = number_edges(quantiles)
-            values = values if periods.any() else np.sort(values)  # sorted, they bin far sooner
+            if len(ordered) == len(values) and not periods.any():
+                values = ordered  # which bin far sooner
         portrait = cls(index, edges, quantiles, np.empty((0, 0)))
-        shape = periods.max() + 1, portrait.size
+        shape = int(periods.max()) + 1, portrait.size
         counts = np.bincount(periods * shape[1] + portrait.bins(values), minlength=math.prod(shape))
         return cls(index, edges, quantiles, counts.reshape(shape))
 
@@ -57,8 +58,9 @@ class Portrait(Record):
     def bins(self, values: np.ndarray) -> np.ndarray:
         if self.is_category:
             return self.edges[values]
-        special = np.where(np.isnan(values), self.size - 1, self.size - 2)
-        return np.where(np.isfinite(values), self.edges.searchsorted(values), special)
+        bins, special = self.edges.searchsorted(values), ~np.isfinite(values)
+        bins[special] = self.size - 2 + np.isnan(values[special])
+        return bins
 
     def tally(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.bins(values), minlength=self.size)
@@ -74,7 +76,12 @@ def category_bins(category: Category) -> np.ndarray:
 
 def number_edges(quantiles: np.ndarray) -> np.ndarray:
     """A value that many rows share gets a bin of its own, however it was rounded on the way."""
-    margin = np.minimum(1e-6 * np.abs(quantiles), 1e-3 * (np.ptp(quantiles / 2) or np.inf)) + 1e-300
+    margin = (
+        np.minimum(
+            1e-6 * np.abs(quantiles), 1e-3 * (quantiles[-1] / 2 - quantiles[0] / 2 or np.inf)
+        )
+        + 1e-300
+    )
     return np.unique([quantiles - margin, quantiles + margin])
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.parallel import map_rows, rows_per_task
+from outvote.core.parallel import map_rows, parallel_map, rows_per_task
 from outvote.core.validation import check_count, check_number
-from outvote.kernels.tiles import project
-from outvote.transforms.axes import along_axes, principal_axes
+from outvote.kernels.tiles import project, project_tiles, to_tiles, weighted_squares
+from outvote.transforms.axes import EXACT_COLUMNS, axes_of, principal_axes
 from outvote.transforms.scaling import Scaling
 
+_SUMMED_ROWS = 8192
 _FAR = 2.0  # times the distance from the middle within which nine rows in ten lie
 
 
@@ -24,20 +25,29 @@ class _AlongAxes(BaseDetector):
     def _fit_axes(self, X: np.ndarray, count: int) -> tuple[np.ndarray, float]:
         """Returns the variance along each axis, and the mean variance of a column."""
         frame = Scaling.uniform(X)
-        mean = frame.apply(X, np.float64).mean(axis=0)
+        if X.shape[1] <= EXACT_COLUMNS:
+            mean, covariance = _moments(X, frame, self.n_jobs)
+            (axes, variances), total = axes_of(covariance, count), covariance.trace()
+        else:
+            centred = frame.apply(X)
+            centred -= (mean := centred.mean(axis=0, dtype=float))
+            axes, variances = principal_axes(centred, count)
+            total = np.square(centred).sum(dtype=float) / len(X)
         self.scaling_ = Scaling(frame.centre + mean * frame.spread, frame.spread)
-        centred = self.scaling_.apply(X)
-        axes, variances = principal_axes(centred, count)
         self.axes_ = np.ascontiguousarray(axes, np.float32)
-        return variances, float(np.square(centred).mean(dtype=float))
+        return variances, max(float(total) / X.shape[1], 0)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         def length(rows: np.ndarray) -> np.ndarray:
-            along, rest = along_axes(self.scaling_.apply(rows), self.axes_)
-            squares = (np.square(along) * self.weights_).sum(axis=1)
-            return np.sqrt(squares + self.rest_weight_ * rest)
+            tiles = to_tiles(self.scaling_.apply(rows))
+            along = project_tiles(tiles, self.axes_)
+            squares = weighted_squares(along, self.weights_)
+            if len(self.axes_) < rows.shape[1]:
+                rest = weighted_squares(tiles) - weighted_squares(along)
+                squares += self.rest_weight_ * np.maximum(rest, 0)
+            return np.sqrt(squares[: len(rows)])
 
-        return map_rows(length, X, rows_per_task(self.axes_.size), self.n_jobs)
+        return map_rows(length, X, 2 * rows_per_task(self.axes_.size), self.n_jobs)
 
 
 class Mahalanobis(_AlongAxes):
@@ -108,6 +118,18 @@ class PCAResidual(_AlongAxes):
         variances, _ = self._fit_axes(_without_far_rows(X), max(count, 1))
         self.rest_weight_ = 1.0
         self.weights_ = np.full(len(variances), 0.0 if count else 1.0)
+
+
+def _moments(X: np.ndarray, frame: Scaling, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the covariance in a frame whose centre is near the mean."""
+
+    def sums(start: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = frame.apply(X[start : start + _SUMMED_ROWS], np.float64)
+        return np.ones(len(rows)) @ rows, rows.T @ rows
+
+    parts = parallel_map(sums, range(0, len(X), _SUMMED_ROWS), n_jobs)
+    mean, products = (np.sum(each, axis=0) / len(X) for each in zip(*parts, strict=True))
+    return mean, products - np.outer(mean, mean)
 
 
 def _without_far_rows(X: np.ndarray) -> np.ndarray:

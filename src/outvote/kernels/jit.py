@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
@@ -28,6 +29,13 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # nowhere to write the cache: compile in every process
         compiled._cache = _SourcesCache(function)
     return cast(Function, compiled)
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """Contiguous float64, without a copy. numba would compile once more for a writable array."""
+    view = np.ascontiguousarray(values, float).view()
+    view.setflags(write=False)
+    return view
 
 
 class _SourcesCache(FunctionCache):

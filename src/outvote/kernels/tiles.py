@@ -56,6 +56,25 @@ def project_tiles(tiles: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return products[:, : len(axes)]
 
 
+def weighted_squares(tiles: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each row's sum over the columns, in float64, on to the end of the last tile."""
+    weights = np.ones(tiles.shape[1]) if weights is None else weights
+    check_array("weights", weights, np.float64, tiles.shape[1])
+    sums = np.zeros((len(tiles), TILE))
+    _add_squares(np.ascontiguousarray(tiles), weights, sums)
+    return sums.ravel()
+
+
+@kernel
+def _add_squares(tiles: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for tile in range(len(tiles)):
+        own = sums[tile]
+        for column in range(len(weights)):
+            values, weight = tiles[tile, column], weights[column]
+            for row in range(len(own)):
+                own[row] += weight * np.float64(values[row]) ** 2
+
+
 @kernel
 def _project(tiles: np.ndarray, axes: np.ndarray, products: np.ndarray) -> None:
     matrix, width = address(axes, 0), axes.shape[1]

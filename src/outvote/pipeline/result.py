@@ -20,7 +20,8 @@ from outvote.pipeline.accepting import ACCEPTED, Sifted, weighed_without_marks
 from outvote.pipeline.across.survey import Conclusion, Survey
 from outvote.pipeline.annotating import annotated, as_read
 from outvote.pipeline.collector import LEAST_EXPLAINED, Held, Scored
-from outvote.pipeline.findings import Finding, counted, gather
+from outvote.pipeline.findings import Finding, gather
+from outvote.pipeline.summary import counts_of, summary_of
 from outvote.table.text import as_text
 
 _CELL_COLUMNS = {"row": pl.Int64} | dict.fromkeys(
@@ -157,18 +158,7 @@ class Scan:
 
     @property
     def headline(self) -> str:
-        return self._counts() if self.passed else f"the batch fails: {self._counts()}"
-
-    def _counts(self) -> str:
-        total = counted(self.scored, self.source.noun)
-        if not self.flagged and self.findings:
-            return f"{counted(len(self.findings), 'finding')} in {total}"
-        if not self.flagged:
-            return f"nothing unusual in {total}"
-        share = self.flagged / self.scored
-        percent = f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
-        found = counted(len(self.findings), "finding")
-        return f"{found}, with {counted(self.flagged, 'outlier')} in {total} ({percent})"
+        return counts_of(self) if self.passed else f"the batch fails: {counts_of(self)}"
 
     @property
     def unreadable(self) -> list[tuple[str, str]]:
@@ -184,32 +174,7 @@ class Scan:
 
     def summary(self, top: int = 10) -> dict[str, Any]:
         """The result as `--json` prints it, with the `top` oddest rows. Rows count from 1."""
-        return {
-            "input": self.source.name,
-            "rows": len(self.scores),
-            "flagged": self.flagged,
-            "threshold": self.model.threshold_,
-            "passed": self.passed,
-            **(self.accuracy._asdict() if self.accuracy else {}),
-            "columns": [
-                {"name": c.name, "kind": c.kind, "why": c.why} for c in self.model.columns_
-            ],
-            "notes": self.notes,
-            "unreadable": [{"path": path, "cause": cause} for path, cause in self.unreadable],
-            "findings": [each.summary() for each in self.findings],
-            "oddest": [
-                {
-                    "row": row + 1,
-                    "id": {name: self.cell_text(index, name) for name in self.ids},
-                    "outlier_score": float(self.scores[row]),
-                    "is_outlier": bool(self.flags[row]),
-                    "reasons": [
-                        {"columns": r.columns, "text": r.text} for r in self.reasons[index]
-                    ],
-                }
-                for index, row in enumerate(self.oddest.positions[:top].tolist())
-            ],
-        }
+        return summary_of(self, top)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Every row with its results. The name's ending picks the format."""

@@ -9,17 +9,21 @@ from sklearn.utils.extmath import randomized_svd
 from outvote.core.record import Record
 from outvote.kernels.tiles import project
 
-_EXACT_COLUMNS = 256  # beyond so many, axes come from a randomised decomposition
+EXACT_COLUMNS = 256  # beyond so many, axes come from a randomised decomposition
 
 
 def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading axes as rows, and the variance along each."""
-    if centred.shape[1] <= _EXACT_COLUMNS:
+    if centred.shape[1] <= EXACT_COLUMNS:
         wide = centred.astype(float)
-        variances, axes = np.linalg.eigh(wide.T @ wide / len(wide))
-        return axes.T[::-1][:count], np.maximum(variances[::-1][:count], 0)
+        return axes_of(wide.T @ wide / len(wide), count)
     _, lengths, axes = randomized_svd(centred, min(count, *centred.shape), n_iter=2, random_state=0)
     return axes, lengths.astype(float) ** 2 / len(centred)
+
+
+def axes_of(covariance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    variances, axes = np.linalg.eigh(covariance)
+    return axes.T[::-1][:count], np.maximum(variances[::-1][:count], 0)
 
 
 def along_axes(centred: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -72,11 +72,11 @@ class Checklist(Record):
     def review(self, cells: Cells) -> Review:
         first, second = np.zeros((2, len(cells)))
         failures = np.zeros(len(self.checks))
-        for places in self.about.values():
-            own = np.zeros(len(cells))
+        for feature, places in self.about.items():
+            own, known = np.zeros(len(cells)), cells.replacing(feature, cells[feature])
             for index in places:
-                ratios = self.checks[index].surprise(cells) / self.limits[index]
-                own = np.maximum(own, ratios)
+                ratios = self.checks[index].surprise(known) / self.limits[index]
+                np.maximum(own, ratios, out=own)
                 failures[index] = np.mean(ratios > 1) if self.checks[index].given else 0
             first, second = np.maximum(first, own), np.maximum(second, np.minimum(first, own))
         return Review(first, second, failures)

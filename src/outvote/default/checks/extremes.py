@@ -108,9 +108,10 @@ def fit_extremes(training: Training) -> list[Check]:
         alone = _fit_alone(target, best_form(drafts), training)
         found = [each.with_keys(feature, training) for each in drafts]
         # Where one form shows no key, it may still fit better with the other's.
-        choices = max((each.choices for each in found), key=len)
-        found = [each if each.choices else each.with_choices(choices, training) for each in found]
-        if (grouped := best_form(found)).choices:
+        if choices := max((each.choices for each in found), key=len):
+            grouped = best_form(
+                [d if d.choices else d.with_choices(choices, training) for d in found]
+            )
             surprise = alone.surprise(training.cells)
             level = finish(grouped, target, training, surprise > training.limit(surprise))
             yield from [replace(alone, level=level), level] if level else [alone]

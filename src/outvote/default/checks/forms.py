@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.kernels.jit import kernel
+from outvote.kernels.jit import kernel, read_only
 
 _FAR = 1e100  # units at which a plain value is held, so that its square is finite
 _DISTINCT = 12  # a number with fewer values has no skew to speak of
@@ -40,9 +40,7 @@ class Form(Record):
     def apply(self, values: np.ndarray, floor: float = -np.inf) -> np.ndarray:
         """NaN for a blank, a word, or a value up to the floor."""
         scaled, bounds = np.empty(len(values)), (float(floor), float(self.far))
-        values = np.ascontiguousarray(values, float).view()
-        values.flags.writeable = False  # one type, so that numba compiles once
-        _scale(values, float(self.centre), float(self.unit), *bounds, scaled)
+        _scale(read_only(values), float(self.centre), float(self.unit), *bounds, scaled)
         return np.arcsinh(scaled, out=scaled) if self.is_log else scaled
 
     def invert(self, shaped: np.ndarray) -> np.ndarray:

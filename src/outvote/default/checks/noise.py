@@ -10,7 +10,7 @@ from outvote.core.record import Record
 from outvote.core.validation import check_array
 from outvote.default.checks.parts import Part, split
 from outvote.default.checks.surprise import minority
-from outvote.kernels.jit import kernel
+from outvote.kernels.jit import kernel, read_only
 
 # A stretch's fields. Each side has its edge, the surprise there, and its tail's scale and shape.
 MIDDLE, SHARE, LOW, HIGH, _FIELDS = 0, 1, 2, 6, 10
@@ -58,7 +58,7 @@ class Noise(Record):
     def surprise(self, values: np.ndarray) -> np.ndarray:
         """0 for what is not finite."""
         result = np.empty(len(values))
-        _surprise(np.require(values, float, ["C", "W"]), self.stretches, result)
+        _surprise(read_only(values), self.stretches, result)
         return result
 
 

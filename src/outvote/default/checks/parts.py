@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outvote.default.checks.surprise import minority
-from outvote.kernels.jit import helper, kernel
+from outvote.kernels.jit import helper, kernel, read_only
 
 _GAP = 4  # rows that spread so many times wider than those beside them lie across a gap
 _SCATTER = 0.01  # errors can be this share of the rows in each e-fold of distance from the middle
@@ -20,7 +20,7 @@ class Part(NamedTuple):
 def split(values: np.ndarray, step: float) -> list[Part]:
     """Sorted values as stretches that are dense throughout, without the scattered rest."""
     n, find = len(values), values.searchsorted
-    ends = _dense_ranges(np.require(values, float, ["C", "W"]), step)
+    ends = _dense_ranges(read_only(values), step)
     spans = [(int(find(low)), int(find(high, "right"))) for low, high in ends]
     if 2 * sum(stop - first for first, stop in spans) <= n:
         return [Part(values)]

@@ -11,7 +11,7 @@ from outvote.default.checks.check import Check
 from outvote.default.checks.forms import Form
 from outvote.default.checks.groups import Levels
 from outvote.default.checks.noise import Noise
-from outvote.kernels.jit import kernel
+from outvote.kernels.jit import kernel, read_only
 
 _MOST_CONDITIONS = 4  # in a reason, which names all of them or none
 
@@ -37,7 +37,7 @@ class Term(Record):
         return self.form.apply(cells[self.feature], 0 if self.form.is_log else -np.inf)
 
     def add_to(self, summed: np.ndarray, cells: Cells) -> None:
-        values, form = np.require(cells[self.feature], float, ["C", "W"]), self.form
+        values, form = read_only(cells[self.feature]), self.form
         weights = self.centre, self.slope, self.leverage, self.rounding, form.unit
         _add_term(self.shaped(cells), values, bool(form.is_log), np.array(weights, float), summed)
 

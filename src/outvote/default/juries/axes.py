@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.kernels.tiles import project_tiles
+from outvote.kernels.tiles import project_tiles, weighted_squares
 
 _COVARIANCE_RIDGE, _DIRECTION_RIDGE = 0.01, 2.0  # in the mean variance of a column
 
@@ -39,8 +39,7 @@ class Axes(Record):
         return project_tiles(tiles, self.axes) - self.origins[:, None]
 
     def lengths(self, tiles: np.ndarray) -> np.ndarray:
-        along = self.coordinates(tiles)
-        return np.sqrt(np.square(along, out=along).sum(axis=1)).ravel()
+        return np.sqrt(weighted_squares(self.coordinates(tiles)))
 
 
 def _moments(X: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
