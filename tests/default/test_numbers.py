@@ -147,3 +147,13 @@ def test_p_values_are_uniform_and_the_false_discovery_rate_holds():
 def test_p_values_need_clean_training_rows():
     with pytest.raises(ValueError, match="clean=True"):
         Detector().fit(normal(50, 2)).p_values(normal(5, 2))
+
+
+def test_among_hundreds_of_related_columns_an_exact_sum_is_still_checked():
+    X = normal(1500, 5) @ normal(5, 200, seed=1) + normal(1500, 200, seed=2)
+    X = np.c_[X, normal(1500, 3, seed=3)]
+    X = np.c_[X, X[:, -3:].sum(axis=1)]
+    X[7, -1] += 1
+    model = Detector().fit(X)
+    assert model.outlier_scores_.argmax() == 7
+    assert model.explain(X[[7]])[0][0].kind == "relation"

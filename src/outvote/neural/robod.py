@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import Contamination
 from outvote.core.limits import refuse_excess
-from outvote.core.parallel import count_threads, map_rows, rows_per_task
+from outvote.core.parallel import map_rows, rows_per_task
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.validation import check_count, check_each, check_number
@@ -180,7 +180,10 @@ class ROBOD(NeuralDetector):
     def _errors(self, X: np.ndarray) -> np.ndarray:
         """Laid out (row, member of a network), so that any batch is summed in the same order."""
         inputs, unit, rest = self._inputs(X)
-        errors = [cpu.member_errors(*each, inputs).reshape(-1, len(X)) for each in self._stacks()]
+        errors = [
+            cpu.member_errors(*each, inputs, self.n_jobs).reshape(-1, len(X))
+            for each in self._stacks()
+        ]
         exact = unit**2 * np.concatenate(errors) + rest
         return np.ascontiguousarray(exact.T) * self._loss_weight()
 
@@ -198,8 +201,7 @@ class ROBOD(NeuralDetector):
             return result
 
         work = sum(len(networks) * shape.products for shape, networks in self._stacks())
-        # Each task folds the weights again, so it gets a few hundred rows if there are enough.
-        size = min(max(256, rows_per_task(work)), max(64, -(-len(X) // count_threads(self.n_jobs))))
+        size = max(512, rows_per_task(work))  # each task folds the weights again
         with progress("Scoring with ROBOD", len(X)) as advance:
             return map_rows(run, X, size, self.n_jobs)
 

@@ -20,6 +20,7 @@ _WORTHWHILE = np.log(0.7)  # a relation must leave less than this share of the e
 _CANDIDATES = 32
 _SEARCH_CELLS, _LEAST_SEARCHED = 400_000, 1000  # for each target, on a table that is wide
 _BLOCK = 1024  # columns that are compared with one another
+_MOST_TARGETS = 100  # of those, the most predictable
 _TRUSTED_REACH = 4  # deviations of a predictor, past which its relation is less and less certain
 _LONG_SPAN = 5 * 365 * DAY  # shorter dates say when a row was made, and nothing about it
 
@@ -58,7 +59,8 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
     filled = centred_rows(X, np.arange(X.shape[1]))[1]
     deviations = np.maximum(np.sqrt(np.vecdot(filled, filled) / X.shape[1]), 1e-30)
     unit = (filled / deviations[:, None]).astype(np.float32)
-    correlations = np.abs(unit @ unit.T) / X.shape[1]
+    signed = unit @ unit.T / X.shape[1]
+    correlations = np.abs(signed)
     features = np.array([each.term.feature for each in columns])
     names = np.unique([training.features[own].column for own in features], return_inverse=True)[1]
     correlations[names[:, None] == names] = 0
@@ -82,7 +84,24 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
         if worthwhile and (check := finish(best, target, training)):
             yield check
 
-    return training.each(fit, np.unique(features[is_related]).tolist())
+    targets = np.unique(features[is_related]).tolist()
+    if len(targets) > _MOST_TARGETS:
+        is_log = np.array([each.term.form.is_log for each in columns])
+        order = np.argsort(-_predictability(signed, is_log), kind="stable")
+        targets = sorted(
+            [*dict.fromkeys(features[order[is_related[order]]].tolist())][:_MOST_TARGETS]
+        )
+    return training.each(fit, targets)
+
+
+def _predictability(correlations: np.ndarray, is_log: np.ndarray) -> np.ndarray:
+    """One over the share of each column's variance that the others of its form leave."""
+    found = np.zeros(len(is_log))
+    for own in (is_log, ~is_log):
+        found[own] = np.linalg.inv(
+            correlations[np.ix_(own, own)] + 1e-3 * np.eye(own.sum())
+        ).diagonal()
+    return found
 
 
 def _errors_so_far(training: Training) -> dict[int, tuple[float, float]]:

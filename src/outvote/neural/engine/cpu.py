@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from outvote.core.parallel import checkpoint
+from outvote.core.parallel import checkpoint, count_threads, parallel_map
 from outvote.core.validation import check_array, check_indices
 from outvote.kernels.bfloat16 import NATIVE
 from outvote.kernels.simd import TILE
@@ -17,6 +17,7 @@ from outvote.neural.engine.workspace import Workspace
 
 _KEEP_ALL = np.full(MASK_POOL, -1)
 _SCORING_BATCH = 256
+_THREADED_WORK = 1e8  # multiplications
 
 
 class CpuStep:
@@ -75,9 +76,14 @@ def _dropout_masks(dropout: float, rng: np.random.Generator) -> np.ndarray:
     return np.packbits(rng.random(64 * MASK_POOL, np.float32) >= dropout).view(np.int64)
 
 
-def member_errors(shape: Architecture, networks: np.ndarray, X: np.ndarray) -> np.ndarray:
+def member_errors(
+    shape: Architecture, networks: np.ndarray, X: np.ndarray, n_jobs: int | None = 1
+) -> np.ndarray:
     """Squared errors averaged over depths, laid out (network, member, row)."""
-    return _forward(shape, networks, X, np.zeros((2, 0, 0))) / len(shape.bottlenecks)
+    is_heavy = len(networks) * len(X) * shape.products > _THREADED_WORK
+    parts = np.array_split(networks, min(count_threads(n_jobs), len(networks)) if is_heavy else 1)
+    errors = parallel_map(lambda own: _forward(shape, own, X, np.zeros((2, 0, 0))), parts, n_jobs)
+    return np.concatenate(errors) / len(shape.bottlenecks)
 
 
 def reconstruct(shape: Architecture, networks: np.ndarray, X: np.ndarray) -> np.ndarray:

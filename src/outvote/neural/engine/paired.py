@@ -5,6 +5,7 @@ Weights, activations and gradients are kept in float32, and rounded only on thei
 
 from outvote.kernels.bfloat16 import pair, pair_neighbours, paired_product
 from outvote.kernels.jit import helper, inline
+from outvote.kernels.prefetch import prefetch
 from outvote.kernels.simd import (
     LANES,
     TILE,
@@ -72,8 +73,11 @@ def paired_matrix_gradient(layer: Dense, source: Pointer, delta: Pointer, rows: 
                 by_row[place * TILE + lane] = by_input[lane * pairs + place]
         for unit in range(0, layer.outputs, BLOCK):
             matrix = advance(deltas, unit * pairs)
-            a, b, c, d = paired_product(matrix, pairs, 1, by_row, (rows + 1) // 2)
             cells = advance(layer.gradient, unit * stride + first)
+            for output in range(BLOCK):  # these lie too far apart for the processor to foresee
+                for lane in range(0, TILE + 1, LANES):
+                    prefetch(cells, output * stride + lane)
+            a, b, c, d = paired_product(matrix, pairs, 1, by_row, (rows + 1) // 2)
             store(cells, 0, load(cells, 0) + a)
             store(cells, stride, load(cells, stride) + b)
             store(cells, 2 * stride, load(cells, 2 * stride) + c)
