@@ -80,10 +80,24 @@ def test_values_past_the_commonest_share_their_mean_count():
 
 
 def test_the_learnt_curves_rise_and_a_tally_cannot_make_a_row_extreme():
-    curves = Curves.learnt(NAMES)
+    curves = Curves.learnt(NAMES, 7)
     assert (np.diff(curves.bends) >= 0).all() and (curves.slopes >= 0).all()
     alone = curves.combine(1e6 * np.eye(len(NAMES))) - curves.combine(np.zeros((1, len(NAMES))))
     assert [name for name, own in zip(NAMES, alone, strict=True) if own < 1] == [*tallies.NAMES]
+
+
+def test_the_curves_are_interpolated_and_unanimous_distances_add_to_them():
+    curves, votes = Curves.learnt(NAMES, 7), 3 * normal(200, len(NAMES))
+    votes[0, :7], votes[1, :7] = 5, [9, 9, 9, 9, 9, 9, 3]
+    bent = sum(map(np.interp, votes.T, [curves.knots] * len(NAMES), curves.bends))
+    assert_allclose(curves.combine(votes) - votes @ curves.slopes - bent, [6] + [0] * 199, 0, 1e-9)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(300, 6), (2000, 10), (2000, 40), (10_000, 10)])
+def test_a_lone_row_that_is_far_in_every_cell_but_extreme_in_none_is_flagged(rows, columns):
+    X = normal(rows, columns)
+    X[0] = (-1) ** np.arange(columns) * (1 + 7 / columns**0.5)
+    assert np.flatnonzero(Detector().fit_predict(X) == -1).tolist() == [0]
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(200, 12), (1000, 12), (5000, 12)])

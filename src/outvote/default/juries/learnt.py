@@ -53,7 +53,7 @@ class LearntJury(Record):
         ranged = seen.standard if narrowing else views.range.apply(taught)
         tallied = counts.votes(taught, whole.log, whole.rank)
         members = Voters.fit(seen, ranged, tallied, ROUNDING * width, rng)
-        curves, categories = Curves.learnt(NAMES), None
+        curves, categories = Curves.learnt(NAMES, len(voters.DISTANCES)), None
         if n_flags:
             categories = SampledDistance(random_state=draw_seeds(rng, 1)[0]).fit(flags[order])
             curves = curves.with_member(CATEGORY_WEIGHT * n_categories / width)

@@ -17,7 +17,7 @@ from outvote.ensembles.sampling import least_odd_rows
 from outvote.kernels.tiles import to_tiles
 from outvote.transforms.scaling import fenced
 
-NAMES = (
+DISTANCES = (
     "local density",
     "distance to samples",
     "covariance",
@@ -25,9 +25,8 @@ NAMES = (
     "covariance, in ranks",
     "distance to the core",
     "distance to the core, in ranks",
-    "neighbours' vote",
-    "direction",
 )
+NAMES = (*DISTANCES, "neighbours' vote", "direction")
 _POOL_ROWS = 512
 _ROUNDS, _CORE_SHARE = 3, 0.5
 # How many samples, and of how many rows.
