@@ -49,25 +49,27 @@ class BaseDetector(OutlierMixin, BaseEstimator, ABC):
         if issparse(X) and self._takes_sparse(X):
             options = {"reset": fitting, "accept_sparse": "csr", "dtype": np.float64}
             return canonical(validate_data(self, X, **options))
-        if fitting or not self._is_plain(X):
+        if not self._is_plain(X, fitting):
             X = dense(X) if issparse(X) else X
             with np.errstate(over="ignore", invalid="ignore"):  # its test for infinity is a sum
                 X = validate_data(self, X, reset=fitting, dtype=np.float64, order="C")
-        return np.require(
-            X, requirements=["C", "W"]
-        )  # numba would compile anew for read-only arrays
+        elif fitting:
+            self.n_features_in_ = X.shape[1]
+        # numba would compile anew for a read-only array.
+        return np.require(X, requirements=["C", "W"])
 
     def _takes_sparse(self, X: Any) -> bool:
         """Whether `_fit` and `_score` get this sparse matrix as it is, and not as dense rows."""
         return False
 
-    def _is_plain(self, X: Any) -> bool:
+    def _is_plain(self, X: Any, fitting: bool) -> bool:
         """Whether validation has nothing to say. Asking it costs more than scoring a row."""
         return (
             type(X) is np.ndarray
-            and (X.dtype, X.shape[1:]) == (np.float64, (self.n_features_in_,))
+            and (X.dtype, X.ndim) == (np.float64, 2)
+            and (fitting or X.shape[1] == self.n_features_in_)
             and not hasattr(self, "feature_names_in_")
-            and bool(len(X) and np.isfinite(X).all())
+            and bool(X.size and np.isfinite(X).all())
         )
 
     def _auto_threshold(self) -> float:

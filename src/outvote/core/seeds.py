@@ -33,16 +33,17 @@ def sample_rows(rng: np.random.Generator, n_rows: int, most: int) -> np.ndarray:
 
 def draw_samples(rng: np.random.Generator, n_rows: int, count: int, size: int) -> np.ndarray:
     """Many small samples of the rows, each without replacement, laid out (sample, row)."""
-    size = min(size, n_rows)
-    picks = rng.integers(np.arange(size), n_rows, (count, size))
-    _shuffle_fronts(np.arange(n_rows), picks)
-    return picks
+    samples = np.empty((count, min(size, n_rows)), np.int64)
+    _shuffle_fronts(np.arange(n_rows), rng.random(samples.shape), samples)
+    return samples
 
 
 @kernel
-def _shuffle_fronts(order: np.ndarray, picks: np.ndarray) -> None:
-    """The first steps of a Fisher-Yates shuffle, once for each row of `picks`."""
-    for sample in picks:
-        for place, other in enumerate(sample):
+def _shuffle_fronts(order: np.ndarray, draws: np.ndarray, samples: np.ndarray) -> None:
+    """The first steps of a Fisher-Yates shuffle, once for each sample."""
+    for sample in range(len(samples)):
+        for place in range(samples.shape[1]):
+            other = np.uint64(place + draws[sample, place] * (len(order) - place))
+            other = min(other, np.uint64(len(order) - 1))  # the sum can round up
             order[place], order[other] = order[other], order[place]
-            sample[place] = order[place]
+            samples[sample, place] = order[place]

@@ -23,8 +23,13 @@ def tail_threshold(scores: np.ndarray, false_alarms: float = 0.0005) -> float:
     The tail is fixed by the median and the 85th percentile, which outliers barely move. If those
     tie, it is fixed by the mean excess over the median.
     """
-    median, shoulder = np.quantile(scores, [0.5, 0.85])
+    median, shoulder = _quantiles(scores, np.array([0.5, 0.85]))
     decay = (shoulder - median) / np.log(0.5 / 0.15)
     if decay <= 1e-12 * abs(median):
         decay = 2 * np.mean(np.maximum(scores - median, 0))
     return float(median + decay * np.log(0.5 / false_alarms))
+
+
+def _quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """As `np.quantile`, whose preliminaries take a fifth as long as a small detector's fit."""
+    return np.interp(shares * (len(values) - 1), np.arange(len(values)), np.sort(values))

@@ -15,10 +15,10 @@ from outvote.core.record import Record
 from outvote.core.seeds import Seed, draw_samples, generator
 from outvote.core.sparse import dense, dense_blocks, is_worth_keeping
 from outvote.core.validation import check_array, check_count, check_indices
-from outvote.kernels.jit import helper, kernel
+from outvote.kernels.jit import kernel
 
-_ROWS_AT_ONCE = 128
-_ROWS_PER_TASK = 12_800  # in the samples of the trees that one task grows
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = (16, 128), 4096  # so that they stay in the nearest cache
+_ROWS_PER_TASK = 25_600  # in the samples of the trees that one task grows; fewer of a wide table
 
 
 class IsolationForest(BaseDetector):
@@ -54,7 +54,7 @@ class IsolationForest(BaseDetector):
         self.forest_ = Forest.grow(X, trees, rows, generator(self.random_state), self.n_jobs)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
-        size = rows_per_task(2000 * len(self.forest_.paths))
+        size = rows_per_task(2000 * (len(self.forest_.paths) + X.shape[1] // 4))
         forest, blocks = self.forest_.narrowed(X) if issparse(X) else (self.forest_, [X])
         paths = [map_rows(forest.relative_paths, block, size, self.n_jobs) for block in blocks]
         return 2 ** -np.concatenate(paths)
@@ -88,24 +88,20 @@ class Forest(Record):
     def grow(
         cls, X: np.ndarray, trees: int, rows: int, rng: np.random.Generator, n_jobs: int | None
     ) -> Self:
-        leaves = 2 ** math.ceil(math.log2(rows))
-        columns = np.zeros((trees, leaves), np.uint32)
-        thresholds, sizes = np.full((trees, leaves), np.inf), np.zeros((trees, 2 * leaves), int)
-        samples, step = draw_samples(rng, X.shape[0], trees, rows), max(1, _ROWS_PER_TASK // rows)
+        shape = trees, 2 ** math.ceil(math.log2(rows))
+        columns, thresholds, paths = np.zeros(shape, np.uint32), np.empty(shape), np.empty(shape)
+        average = _average_path(np.arange(rows + 1))
+        step = max(1, _ROWS_PER_TASK // rows // (1 if X.shape[1] < 100 else 2))
 
         def grow_some(job: tuple[int, np.random.Generator]) -> None:
-            own = [part[job[0] : job[0] + step] for part in (samples, columns, thresholds, sizes)]
-            (_grow_sparse_trees if issparse(X) else _grow_trees)(X, job[1], *own)
+            first, own = job
+            parts = [part[first : first + step] for part in (columns, thresholds, paths)]
+            samples = draw_samples(own, X.shape[0], len(parts[0]), rows)
+            (_grow_sparse_trees if issparse(X) else _grow_trees)(X, own, average, samples, *parts)
 
         firsts = range(0, trees, step)
         parallel_map(grow_some, zip(firsts, rng.spawn(len(firsts)), strict=True), n_jobs)
-        # A row that stops early has walked one edge for each real split above its leaf.
-        depths = np.zeros((trees, 1))
-        while (level := depths.shape[1]) < leaves:
-            depths = (depths + np.isfinite(thresholds[:, level : 2 * level])).repeat(2, axis=1)
-        average = _average_path(np.arange(rows + 1))
-        paths = (depths + average[sizes[:, leaves:]]) / average[rows] if rows > 1 else depths + 1
-        return cls(columns, thresholds, np.ascontiguousarray(paths), X.shape[1])
+        return cls(columns, thresholds, paths / average[rows] if rows > 1 else paths + 1, X.shape[1])
 
     def narrowed(self, X: Any) -> tuple[Self, Iterator[np.ndarray]]:
         """The same forest on only the columns that it cuts, and those of a sparse X, made dense."""
@@ -128,74 +124,60 @@ def _average_path(sizes: np.ndarray) -> np.ndarray:
 
 
 def _grow_sparse_trees(
-    X: Any, rng: np.random.Generator, samples: np.ndarray, columns: np.ndarray, *others: np.ndarray
+    X: Any, rng: np.random.Generator, average: np.ndarray, samples: np.ndarray, *parts: np.ndarray
 ) -> None:
     """Each tree grows on the columns that its own rows fill."""
     for tree, sample in enumerate(samples):
-        rows, own = X[sample], slice(tree, tree + 1)
+        rows, (columns, *others) = X[sample], (part[tree : tree + 1] for part in parts)
         filled = np.union1d(rows.indices, [0])
         places = np.arange(len(sample), dtype=samples.dtype)[None]
-        _grow_trees(dense(rows[:, filled]), rng, places, columns[own], *(a[own] for a in others))
-        columns[tree] = filled[columns[tree]]
+        _grow_trees(dense(rows[:, filled]), rng, average, places, columns, *others)
+        columns[:] = filled[columns]
 
 
 @kernel
 def _grow_trees(
     X: np.ndarray,
     rng: np.random.Generator,
+    average: np.ndarray,
     samples: np.ndarray,
     columns: np.ndarray,
     thresholds: np.ndarray,
-    sizes: np.ndarray,
+    paths: np.ndarray,
 ) -> None:
+    """Split node after node, keeping each node's rows together in its tree's sample.
+
+    It is one function, since passing arrays to a helper would cost more than most nodes do.
+    """
+    leaves, count, candidates = paths.shape[1], samples.shape[1], np.arange(X.shape[1])
+    starts, stops, depths = np.zeros((3, 2 * leaves), np.uint32)
+    values = np.empty(count)
     for tree in range(len(samples)):
-        _grow_tree(X, samples[tree], rng, columns[tree], thresholds[tree], sizes[tree])
-
-
-@helper
-def _grow_tree(
-    X: np.ndarray,
-    rows: np.ndarray,
-    rng: np.random.Generator,
-    columns: np.ndarray,
-    thresholds: np.ndarray,
-    sizes: np.ndarray,
-) -> None:
-    """Split node after node, keeping each node's rows together in `rows`."""
-    starts, candidates = np.empty(len(sizes), np.int64), np.empty(X.shape[1], np.int64)
-    for column in range(X.shape[1]):
-        candidates[column] = column
-    starts[1], sizes[1] = 0, len(rows)
-    for node in range(1, len(columns)):
-        start = left = starts[node]
-        stop = start + sizes[node]
-        column, low, high = _varying_column(X, rows[start:stop], candidates, rng)
-        if low < high:
-            share = rng.random()
-            cut = low * (1 - share) + high * share
-            columns[node], thresholds[node] = column, cut if low <= cut < high else low
-        for position in range(start, stop):
-            row = rows[position]
-            rows[position], rows[left] = rows[left], row
-            left += X[row, columns[node]] <= thresholds[node]
-        starts[2 * node], sizes[2 * node] = start, left - start
-        starts[2 * node + 1], sizes[2 * node + 1] = left, stop - left
-
-
-@helper
-def _varying_column(
-    X: np.ndarray, rows: np.ndarray, candidates: np.ndarray, rng: np.random.Generator
-) -> tuple[int, float, float]:
-    """A uniform choice among the columns that vary in these rows, with its extremes."""
-    for remaining in range(len(candidates) if len(rows) > 1 else 0, 0, -1):
-        pick = int(rng.random() * remaining)
-        column, low, high = candidates[pick], np.inf, -np.inf
-        for row in rows:
-            low, high = min(low, X[row, column]), max(high, X[row, column])
-        if low < high:
-            return column, low, high
-        candidates[pick], candidates[remaining - 1] = candidates[remaining - 1], column
-    return 0, 0.0, 0.0
+        rows, stops[1], thresholds[tree] = samples[tree].astype(np.uint32), count, np.inf
+        for node in range(1, leaves):
+            start, stop = starts[node], stops[node]
+            left, untried = stop, len(candidates) if start + 1 < stop else 0
+            while untried:  # a uniform choice among the columns that vary in these rows
+                pick, untried = int(rng.random() * untried), untried - 1
+                column, low, high = candidates[pick], np.inf, -np.inf
+                for place in range(start, stop):
+                    values[place] = value = X[rows[place], np.uint32(column)]
+                    low, high = min(low, value), max(high, value)
+                if low < high:
+                    share = rng.random()
+                    cut = low * (1 - share) + high * share
+                    cut, left = cut if low <= cut < high else low, start
+                    for place in range(start, stop):
+                        rows[place], rows[left] = rows[left], rows[place]
+                        left = np.uint32(left + (values[place] <= cut))
+                    columns[tree, node], thresholds[tree, node] = column, cut
+                    break
+                candidates[pick], candidates[untried] = candidates[untried], column
+            starts[2 * node], stops[2 * node] = start, left
+            starts[2 * node + 1], stops[2 * node + 1] = left, stop
+            depths[2 * node] = depths[2 * node + 1] = depths[node] + (left < stop)
+        for leaf in range(leaves, 2 * leaves):
+            paths[tree, leaf - leaves] = depths[leaf] + average[stops[leaf] - starts[leaf]]
 
 
 @kernel
@@ -207,9 +189,10 @@ def _add_paths(
     totals: np.ndarray,
 ) -> None:
     """Rows descend a level at a time, so that their loads overlap. Unsigned indices never wrap."""
-    leaves, nodes = np.uint32(paths.shape[1]), np.empty(_ROWS_AT_ONCE, np.uint32)
-    for first in range(0, len(X), _ROWS_AT_ONCE):
-        block, sums = X[first : first + _ROWS_AT_ONCE], totals[first : first + _ROWS_AT_ONCE]
+    size = min(max(_CELLS_AT_ONCE // X.shape[1], _ROWS_AT_ONCE[0]), _ROWS_AT_ONCE[1])
+    leaves, nodes = np.uint32(paths.shape[1]), np.empty(size, np.uint32)
+    for first in range(0, len(X), size):
+        block, sums = X[first : first + size], totals[first : first + size]
         for tree in range(len(paths)):
             column, threshold, path = columns[tree], thresholds[tree], paths[tree]
             for row in range(len(block)):
