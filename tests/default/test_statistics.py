@@ -6,17 +6,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.linear_model import LinearRegression
 
 from outvote.default.checks.cells import Cells
 from outvote.default.checks.forms import Form, step_of
-from outvote.default.checks.groups import Levels, median_of
+from outvote.default.checks.groups import Levels, median_of, spreads_by_group
 from outvote.default.checks.keys import Key
 from outvote.default.checks.noise import Noise
 from outvote.default.checks.parts import split
 from outvote.default.checks.regression import Term
+from outvote.default.checks.relations import _predictability
+from outvote.default.checks.rules import Tally
+from outvote.default.checks.slips import nearest_slip
 from outvote.default.checks.stepwise import regress_last
-from outvote.default.checks.surprise import FALSE_SHARE, limit_of
+from outvote.default.checks.surprise import FALSE_SHARE, limit_of, rarity
+from outvote.default.cutoff import Blend, rarely_reached
+from outvote.default.profile import Portrait
 from outvote.images.edges import Edges
+from outvote.table.kinds.number import Number
 
 
 def drawn(distribution, rows=20_000):
@@ -103,3 +110,54 @@ def test_a_terms_rounding_follows_the_slope_of_its_form(is_log):
 
 def test_the_step_is_the_usual_gap_and_ignores_a_stray_value():
     assert step_of(np.sort(np.r_[np.arange(0, 100, 5.0).repeat(10), 12.3]), 1) == 5
+
+
+@given(st.lists(st.integers(-5, 5).map(float), min_size=1, max_size=60))
+def test_a_portrait_counts_its_own_rows_as_it_would_a_batch(values):
+    values = np.array(values)
+    portrait = Portrait.of(0, Number("x"), values, np.zeros(len(values), int))
+    assert portrait.counts.tolist() == [portrait.tally(values).tolist()]
+
+
+def test_predictability_is_the_variance_inflation_factor():
+    X = np.random.default_rng(0).normal(size=(500, 5))
+    X[:, 0] += X[:, 1] - X[:, 2]
+    others = [np.delete(X, own, axis=1) for own in range(5)]
+    explained = [LinearRegression().fit(A, y).score(A, y) for A, y in zip(others, X.T, strict=True)]
+    found = _predictability(np.corrcoef(X.T), np.zeros(5, bool))
+    assert_allclose(found, 1 / (1 - np.array(explained)), rtol=0.01)
+
+
+def test_a_tally_of_exceptions_by_hand():
+    groups, values = np.array([0, 0, 0, 1, 1, 2, 3]), np.array([0, 0, 1, 1, 1, 0, 0])
+    tally = Tally.of(groups, 3, values, 2)  # group 3 is unknown, and group 2 has no second row
+    assert tally.values[tally.firsts].tolist() == [0, 1, 0]
+    assert tally.exceptions == pytest.approx(1 / ((5 - 2) * 0.5))
+
+
+def test_a_spread_is_drawn_towards_that_of_all_groups():
+    residuals, codes = np.r_[np.ones(400), np.full(8, 3.0), 50], np.repeat([0, 1, 2], [400, 8, 1])
+    assert_allclose(spreads_by_group(residuals, codes, 3), [1, 5**0.5, 1, 1])
+
+
+def test_rarity_rises_past_the_ordinary_values():
+    counts = np.array([5000, 100, 10, 1])
+    expected = np.log(10_000 / counts) + 3 * np.log([1, 1, 10, 100])
+    assert_allclose(rarity(counts, counts, 5000, 10_000), expected)
+
+
+def test_a_cutoff_for_clean_rows_is_the_thousandth_of_an_exponential_tail():
+    assert rarely_reached(drawn(stats.expon())) == pytest.approx(np.log(1000), abs=0.3)
+
+
+@given(st.floats(-5, 1e6), st.floats(0, 1e6), st.floats(0, 10))
+def test_a_blend_flags_what_either_flags_and_rises_with_both(vote, worst, more):
+    votes, cells = np.array([vote, vote + more, vote]), np.array([worst, worst, worst + more])
+    scores = Blend().apply(votes, cells)
+    assert (scores[0] > 1) == (vote > 1 or worst > 1) or np.isclose(scores[0], 1)
+    assert (scores[1:] >= scores[0] - 1e-12).all()
+
+
+def test_slips_are_signs_and_powers_of_ten():
+    values, expected = np.array([-4.1, 410, 0.0042, 4.4, 0, np.nan]), np.full(6, 4.0)
+    assert_allclose(nearest_slip(values, expected), [-1, 100, 0.001, 1, 1, 1])

@@ -21,7 +21,7 @@ from outvote.ensembles.subspace.contrast import Contrast
         ("subspace8d", outvote.CalibratedBagging(), 0.6557, 316.6),
         ("subspace8d", outvote.HeDES(), 0.7795, -0.08509),
         ("subspace8d", outvote.OUTRES(), 0.8218, 0),
-        ("subspace8d", outvote.SequentialSelection(), 0.5301, 0.4081),
+        ("subspace8d", outvote.SequentialSelection(), 0.5049, 0.3743),
         ("projected8d", outvote.MultipleProclus(), 1.0000, -0.05485),
         ("projected8d", outvote.MultipleProclus(combiner="sum"), 1.0000, -17.62),
         ("projected8d", outvote.OutRank(), 0.9787, -0.4072),

@@ -40,14 +40,12 @@ def orders(count: int, month: str, seed: int) -> pl.DataFrame:
     hour[night], age[old], payment[unknown] = 3.3, 199, "voucher"
     carrier[rng.choice(np.flatnonzero(department == "furniture"), 2, replace=False)] = "post"
     age[rng.random(count) < 0.06] = np.nan
+    prefix = month[2:].replace("-", "")
+    placed = np.datetime64(month, "m") + (1440 * day + 60 * hour).astype(int)
     return pl.DataFrame(
         {
-            "order": [
-                f"{month[2:].replace('-', '')}-{number:05}" for number in range(1, count + 1)
-            ],
-            "placed": (np.datetime64(month, "m") + (1440 * day + 60 * hour).astype(int)).astype(
-                str
-            ),
+            "order": [f"{prefix}-{number:05}" for number in range(1, count + 1)],
+            "placed": np.char.replace(placed.astype(str), "T", " "),
             "department": department,
             "quantity": quantity,
             "price": price,
@@ -58,7 +56,7 @@ def orders(count: int, month: str, seed: int) -> pl.DataFrame:
             "gift": rng.random(count) < 0.12,
             "customer_age": pl.Series(age).fill_nan(None).cast(pl.Int64),
         }
-    ).with_columns(pl.col("placed").str.replace("T", " "))
+    )
 
 
 def run_demo(folder: Path, run: Callable[..., object]) -> None:

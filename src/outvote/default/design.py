@@ -109,9 +109,6 @@ def _level_of(feature: int, features: list[Feature], checklist: Checklist) -> in
         if isinstance(check, Regression) and not (check.predictor.terms or len(check.spikes)):
             by_label = not any(isinstance(features[given], Cycle) for given in check.given)
             # What a key decides exactly leaves only its exceptions, which the check itself judges.
-            return (
-                index
-                if by_label and not check.is_exact and check.error < alone + _EXPLAINED
-                else -1
-            )
+            explains = not check.is_exact and check.error < alone + _EXPLAINED
+            return index if by_label and explains else -1
     return -1

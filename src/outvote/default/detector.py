@@ -1,7 +1,8 @@
 """The default detector."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from outvote.core.base import BaseDetector, Contamination
-from outvote.core.parallel import at_most, parallel_map, serial_blas
-from outvote.core.progress import progress
+from outvote.core.parallel import at_most, serial_blas
 from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.thresholds import share_threshold
 from outvote.core.validation import check_choice, check_number
 from outvote.default.checks.checklist import Checklist
+from outvote.default.conformal import Calibration, calibrate, p_values
 from outvote.default.feedback.learning import Feedback
 from outvote.default.feedback.teaching import check_marks, draw_crowd, teach
 from outvote.default.feedback.traits import Traits
-from outvote.default.fitting import SAMPLE_ROWS, draw_sample, fit_model, read_training
-from outvote.default.model import Choices, Model, Rows
+from outvote.default.fitting import draw_sample, fit_model, read_training
+from outvote.default.model import Choices, Model, Rows, in_parts
 from outvote.default.profile import Profile
 from outvote.default.reason import Reason
 from outvote.modelfile.container import fingerprint
@@ -30,8 +31,6 @@ from outvote.table.numbers import Decimal
 from outvote.table.schema import Schema
 from outvote.table.spelling import Spelling
 from outvote.table.times import DateOrder
-
-_CALIBRATION_ROWS = 50_000
 
 
 class Detector(BaseDetector):
@@ -138,7 +137,8 @@ class Detector(BaseDetector):
 
     def traits(self, X: Any) -> Traits:
         """All that feedback knows of the rows."""
-        return Traits.joined(self._in_parts(self.model_.traits, self._new(X), copies=4))
+        rows = self._new(X)
+        return Traits.joined(in_parts(self.model_.traits, rows, self.n_jobs, copies=4))
 
     def without(self, columns: Set[str]) -> Self:
         """A copy that takes no notice of these columns, if there are any."""
@@ -159,20 +159,19 @@ class Detector(BaseDetector):
         """For each row, why it scores as it does: up to `most` reasons, the strongest first."""
         if not issparse(X) and hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
-        rows = self._new(X)
-        parts = self._in_parts(self._explain, rows, "Explaining", copies=8)
+        parts = in_parts(self._explain, self._new(X), self.n_jobs, "Explaining", copies=8)
         return [row[:most] for part in parts for row in part]
 
     def member_scores(self, X: Any) -> dict[str, np.ndarray]:
         """Each member's own scores of the rows, by its name."""
         rows = self._new(X)
-        parts = self._in_parts(self.model_.votes, rows)
+        parts = in_parts(self.model_.votes, rows, self.n_jobs)
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def coordinates(self, X: Any) -> np.ndarray:
         """The rows as numbers on one scale, in which near rows are alike. For drawing maps."""
         rows = self._new(X)
-        return np.vstack(self._in_parts(self.model_.coordinates, rows))
+        return np.vstack(in_parts(self.model_.coordinates, rows, self.n_jobs))
 
     def error_maps(self, X: Any) -> np.ndarray | None:
         """Where each image is unusual, laid out (image, height, width), if pixels are compared."""
@@ -188,9 +187,7 @@ class Detector(BaseDetector):
         rows = self._new(X)
         if self.calibration_ is None:
             raise ValueError("p-values need Detector(clean=True), fitted on at least 4 rows")
-        model, held_out = self.calibration_
-        as_odd = len(held_out) - held_out.searchsorted(self._scores(model, rows))
-        return (1 + as_odd) / (1 + len(held_out))
+        return p_values(self.calibration_, rows, self.n_jobs)
 
     def discoveries(self, X: Any, fdr: float = 0.1) -> np.ndarray:
         """A mask of new rows to flag, of which on average at most the share `fdr` are ordinary.
@@ -231,10 +228,13 @@ class Detector(BaseDetector):
         return rows
 
     def _fit(self, X: Rows) -> np.ndarray:
-        rng = generator(self.random_state)
-        self.model_, scores = self._fit_model(X, self.choices(), rng)
+        rng, choices = generator(self.random_state), self.choices()
+        self.model_, scores = self._fit_model(X, choices, rng)
         self.memory_: dict[str, Any] = {}
-        self.calibration_ = self._calibrate(X, rng) if self.clean and len(X) >= 4 else None
+        self.calibration_: Calibration | None = None
+        if self.clean and len(X) >= 4:
+            again = partial(self._fit_model, choices=self.model_.repeating(choices, X), rng=rng)
+            self.calibration_ = calibrate(X, again, rng, self.n_jobs)
         self.feedback_: Feedback | None = None
         self.crowd_: Traits | None = draw_crowd(self.model_, X)
         return scores if len(scores) == len(X) else self._score(self.read(X))
@@ -246,41 +246,18 @@ class Detector(BaseDetector):
         seed = seed if isinstance(seed, int) else draw_seeds(rng, 1)[0]
         return fit_model(rows, sample, choices, seed, rng)
 
-    def _calibrate(self, rows: Rows, rng: np.random.Generator) -> tuple[Model, np.ndarray]:
-        order, half = rng.permutation(len(rows)), min(len(rows) // 2, SAMPLE_ROWS)
-        choices = self.model_.repeating(self.choices(), rows)
-        model, _ = self._fit_model(rows[order[:half]], choices, rng)
-        held_out = model.read(rows[order[half:][:_CALIBRATION_ROWS]])
-        return model, np.sort(self._scores(model, held_out))
-
     def _score(self, X: Rows) -> np.ndarray:
         if (feedback := self.feedback_) is None:
-            return self._scores(self.model_, X)
-        parts = self._in_parts(lambda part: feedback.score(self.model_.traits(part)), X, copies=4)
+            return np.concatenate(in_parts(self.model_.score, X, self.n_jobs))
+        traits = self.model_.traits
+        parts = in_parts(lambda part: feedback.score(traits(part)), X, self.n_jobs, copies=4)
         return np.concatenate(parts)
 
     def _explain(self, rows: Rows) -> list[list[Reason]]:
         reasons = self.model_.explain(rows, self.threshold_)
-        return (
-            self.feedback_.amend(self.model_.traits(rows), reasons) if self.feedback_ else reasons
-        )
-
-    def _scores(self, model: Model, rows: Rows) -> np.ndarray:
-        return np.concatenate(self._in_parts(model.score, rows))
-
-    def _in_parts(
-        self, function: Callable[[Any], Any], rows: Rows, verb: str = "Scoring", copies: int = 1
-    ) -> list[Any]:
-        """`function` of each slice of the rows."""
-
-        def run(start: int) -> Any:
-            result = function(part := rows[start : start + size])
-            advance(len(part))
-            return result
-
-        size = int(np.clip(400_000 // rows.width // copies, 256 // copies, 16_384))
-        with serial_blas(), at_most(self.n_jobs), progress(verb, len(rows)) as advance:
-            return parallel_map(run, range(0, len(rows), size), self.n_jobs)
+        if self.feedback_:
+            return self.feedback_.amend(self.model_.traits(rows), reasons)
+        return reasons
 
     def _auto_threshold(self) -> float:
         return self.model_.threshold(self.outlier_scores_)

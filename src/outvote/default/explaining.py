@@ -1,7 +1,9 @@
 """Reasons, from the cells to blame and from what else raises a row's score."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -32,15 +34,15 @@ def explain(
     """`judge` scores whole rows by the `judged` features, and flags those above the `threshold`."""
     blame, reasons = Blame(checklist, features, cells), [list[Reason]() for _ in range(len(cells))]
 
+    @cache
     def row(index: int) -> Row:
         return Row(features, cells.values, index, table.row(index))
 
     for fault in blame.faults():
         reasons[fault.row].append(_reason(fault, row(fault.row), checklist))
     if len(rest := np.flatnonzero([not each for each in reasons])):
-        for index, (suspects, mends) in zip(
-            rest.tolist(), _ranked(blame, cells, rest, judge, judged, threshold), strict=True
-        ):
+        ranked = _ranked(blame, cells, rest, judge, judged, threshold)
+        for index, (suspects, mends) in zip(rest.tolist(), ranked, strict=True):
             reasons[index] = _without_fault(suspects, mends, row(index), checklist)
     return reasons
 
@@ -53,23 +55,24 @@ def _reason(fault: Fault, row: Row, checklist: Checklist) -> Reason:
         if fault.slip in check.units:
             example = f"{row.shown(check.target)} for {row.spell(check.target, mended)}"
             remark = Remark(remark.text, words, example, f"{fault.slip:g}", "unit")
-        if fault.slip in check.units or (check.given and np.isclose(mended, expected, _NEAR, 0)):
+        is_near = abs(mended - expected) <= _NEAR * abs(expected)
+        if fault.slip in check.units or (check.given and is_near):
             remark = remark._replace(text=f"{remark.text}, so it probably {words}")
         expected = mended
     reason = _worded(remark, remark.kind or check.kind, (check.target, *check.given), row, expected)
     written = (checklist.checks[index].written(expected) for index in checklist.about[check.target])
-    return replace(reason, expected=next(filter(None, written), reason.expected))
+    return replace(reason, expected=own) if (own := next(filter(None, written), None)) else reason
 
 
 def _worded(remark: Remark, kind: str, about: tuple[int, ...], row: Row, expected: float) -> Reason:
     features = tuple(row.features[index] for index in about)
     blamed, value = features[0], row[about[0]]
-    is_amount = isinstance(blamed, Number) and blamed.is_amount and np.isfinite(value)
+    is_amount = isinstance(blamed, Number) and blamed.is_amount and math.isfinite(value)
     return Reason(
         tuple(dict.fromkeys(each.column for each in features)),
         remark.text,
         kind,
-        None if np.isnan(expected) else blamed.replacement(expected),
+        None if math.isnan(expected) else blamed.replacement(expected),
         features,
         remark.topic,
         remark.example,

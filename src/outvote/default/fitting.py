@@ -78,8 +78,9 @@ def _(
     if choices.method is not None:
         cells = Cells(values if is_whole else table.read(schema))
         return MethodModel.fit(schema, checklist, cells, choices, seed)
-    cells = Cells(values, sample) if is_whole else Cells(table[sample].read(schema))
-    return TableModel.fit(schema, checklist, cells, choices, rng)
+    if len(sample) < len(table):
+        values = [each[sample] for each in values] if is_whole else table[sample].read(schema)
+    return TableModel.fit(schema, checklist, Cells(values), choices, rng)
 
 
 def method_input(method: Any, X: Any, choices: Choices) -> np.ndarray:

@@ -1,13 +1,15 @@
 """What `Detector` asks of whatever it has learnt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from outvote.core.base import BaseDetector
+from outvote.core.parallel import at_most, parallel_map, serial_blas
+from outvote.core.progress import progress
 from outvote.core.record import Record
 from outvote.core.thresholds import tail_threshold
 from outvote.default.feedback.traits import Traits
@@ -33,6 +35,25 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self: ...
+
+
+def in_parts(
+    function: Callable[[Any], Any],
+    rows: Rows,
+    n_jobs: int | None,
+    verb: str = "Scoring",
+    copies: int = 1,
+) -> list[Any]:
+    """`function` of each slice of the rows. The more `copies` it makes, the smaller the slices."""
+
+    def run(start: int) -> Any:
+        result = function(part := rows[start : start + size])
+        advance(len(part))
+        return result
+
+    size = int(np.clip(400_000 // rows.width // copies, 256 // copies, 16_384))
+    with serial_blas(), at_most(n_jobs), progress(verb, len(rows)) as advance:
+        return parallel_map(run, range(0, len(rows), size), n_jobs)
 
 
 class Choices(NamedTuple):

@@ -1,6 +1,5 @@
 """What the training table was like as a whole, for comparing a later batch with it."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,18 +33,19 @@ class Portrait(Record):
     @classmethod
     def of(cls, index: int, feature: Feature, values: np.ndarray, periods: np.ndarray) -> Self:
         quantiles = edges = np.empty(0)
+        count = int(periods.max()) + 1
         if isinstance(feature, Category):
             edges = category_bins(feature)
-        elif not isinstance(feature, Date) and np.isfinite(values).any():
-            ordered = np.sort(values[np.isfinite(values)])
+        elif not isinstance(feature, Date) and len(ordered := np.sort(values[np.isfinite(values)])):
             quantiles = ordered[(LEVELS * len(ordered)).astype(int)]
             edges = number_edges(quantiles)
-            if len(ordered) == len(values) and not periods.any():
-                values = ordered  # which bin far sooner
+            if len(ordered) == len(values) and count == 1:  # the usual case needs no binning
+                ends = ordered.searchsorted(np.append(edges, [np.inf] * 3), "right")
+                return cls(index, edges, quantiles, np.diff(ends, prepend=0)[None])
         portrait = cls(index, edges, quantiles, np.empty((0, 0)))
-        shape = int(periods.max()) + 1, portrait.size
-        counts = np.bincount(periods * shape[1] + portrait.bins(values), minlength=math.prod(shape))
-        return cls(index, edges, quantiles, counts.reshape(shape))
+        places = periods * portrait.size + portrait.bins(values)
+        counts = np.bincount(places, minlength=count * portrait.size)
+        return cls(index, edges, quantiles, counts.reshape(count, -1))
 
     @property
     def is_category(self) -> bool:
@@ -76,12 +76,8 @@ def category_bins(category: Category) -> np.ndarray:
 
 def number_edges(quantiles: np.ndarray) -> np.ndarray:
     """A value that many rows share gets a bin of its own, however it was rounded on the way."""
-    margin = (
-        np.minimum(
-            1e-6 * np.abs(quantiles), 1e-3 * (quantiles[-1] / 2 - quantiles[0] / 2 or np.inf)
-        )
-        + 1e-300
-    )
+    half_span = quantiles[-1] / 2 - quantiles[0] / 2 or np.inf
+    margin = np.minimum(1e-6 * np.abs(quantiles), 1e-3 * half_span) + 1e-300
     return np.unique([quantiles - margin, quantiles + margin])
 
 

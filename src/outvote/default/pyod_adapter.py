@@ -47,9 +47,7 @@ class PyODAdapter(BaseEstimator):
     def predict_proba(self, X: Any, method: str = "linear") -> np.ndarray:
         """Scores rescaled to [0, 1] as in PyOD, after their complement."""
         scalings = {"linear": Linear(), "unify": Gaussian()}
-        scores, scaling = (
-            self.decision_function(X),
-            scalings[check_choice("method", method, scalings)],
-        )
+        scores = self.decision_function(X)
+        scaling = scalings[check_choice("method", method, scalings)]
         odd = scaling.fit(self.decision_scores_).transform(scores).clip(0, 1)
         return np.c_[1 - odd, odd]

@@ -101,7 +101,9 @@ class Forest(Record):
 
         firsts = range(0, trees, step)
         parallel_map(grow_some, zip(firsts, rng.spawn(len(firsts)), strict=True), n_jobs)
-        return cls(columns, thresholds, paths / average[rows] if rows > 1 else paths + 1, X.shape[1])
+        return cls(
+            columns, thresholds, paths / average[rows] if rows > 1 else paths + 1, X.shape[1]
+        )
 
     def narrowed(self, X: Any) -> tuple[Self, Iterator[np.ndarray]]:
         """The same forest on only the columns that it cuts, and those of a sparse X, made dense."""

@@ -53,10 +53,8 @@ def _pool_gradients(
                         image[y, x - 1, c] if x else 0
                     )
                     if dx or dy:
-                        place, length = (
-                            (np.arctan2(dy, dx) / (2 * np.pi) + 1) * directions,
-                            np.hypot(dx, dy),
-                        )
+                        place = (np.arctan2(dy, dx) / (2 * np.pi) + 1) * directions
+                        length = np.hypot(dx, dy)
                         first, part = int(place), place - int(place)
                         for cell in range(len(across)):
                             line[cell, c, first % directions] += (

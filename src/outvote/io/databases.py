@@ -111,12 +111,11 @@ class DuckdbFile(Database):
                 if rows is None:
                     raise ValueError("the query gives no rows")
                 columns = enumerate(zip(unique_names(rows.columns), rows.types, strict=True), 1)
-                rows.project(
-                    ", ".join(
-                        f"#{place}::{dict(self._CASTS).get(str(kind), kind)} as {_quoted(name)}"
-                        for place, (name, kind) in columns
-                    )
-                ).write_parquet(str(path := folder / "rows.parquet"))
+                casts = ", ".join(
+                    f"#{place}::{dict(self._CASTS).get(str(kind), kind)} as {_quoted(name)}"
+                    for place, (name, kind) in columns
+                )
+                rows.project(casts).write_parquet(str(path := folder / "rows.parquet"))
                 return [path]
         except duckdb.Error as error:
             raise ValueError(str(error)) from error

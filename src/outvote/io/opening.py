@@ -84,9 +84,8 @@ def _open_files(pattern: str, options: ReadOptions) -> Source:
         paths = [each.path for each in files]
         source = _image_array(files) or TableSource(pattern, files, paths, listing.root)
     if others := [*sorted(set(listing.files) - set(source.paths)), *listing.hidden]:
-        names = [each.name for each in others[:_NAMED_FILES]] + ["..."] * (
-            len(others) > _NAMED_FILES
-        )
+        names = [each.name for each in others[:_NAMED_FILES]]
+        names += ["..."] * (len(others) > _NAMED_FILES)
         source.remarks.append(
             f"passed over {len(others):,} hidden, empty or other file{'s' * (len(others) > 1)}: "
             + ", ".join(names)

@@ -13,6 +13,4 @@ class Style(NamedTuple):
     untyped: Set[str] = frozenset()  # the columns whose text may stand for numbers or dates
     kinds: Mapping[str, str] = MappingProxyType({})  # what the scan took each column for
     spelling: Spelling = Spelling()
-    marks: Mapping[tuple[int, str], str] = MappingProxyType(
-        {}
-    )  # why the cell at (row, column) is wrong
+    marks: Mapping[tuple[int, str], str] = MappingProxyType({})  # reasons, by row and column

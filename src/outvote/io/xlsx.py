@@ -155,9 +155,8 @@ def _moments(seconds: np.ndarray, text: pl.Series, only_clock: Any) -> Cells:
     days = seconds / DAY + np.where(only_clock, 0, _DAYS_TO_1970)
     first, last = ((day - date(1899, 12, 30)).days for day in _CALENDAR)
     too_fine = text.str.contains(r":\d\d\.\d{3}0*[1-9]").fill_null(False)
-    fits = (only_clock | ((first <= days) & (days < last + 1))) & ~(
-        has_zone(text) | too_fine
-    ).to_numpy()
+    in_calendar = only_clock | ((first <= days) & (days < last + 1))
+    fits = in_calendar & ~(has_zone(text) | too_fine).to_numpy()
     whole_days = not (seconds[np.isfinite(seconds)] % DAY).any()
     return _or_text(
         days, np.where(only_clock, _CLOCK, _DATE if whole_days else _MOMENT), fits, text
@@ -193,10 +192,7 @@ def _number_format(shape: str, mark: Decimal) -> str:
     if not found or "e" in found[2].lower():
         return ""
     before, after = (re.sub(r'[-+()"\N{MINUS SIGN}]', "", found[place]) for place in (1, 3))
-    whole, fraction = re.fullmatch(
-        rf"(.*?)((?:[{mark}]9+|[.,](?:99?|9{{4,}}))?)", found[2]
-    ).groups()  # type: ignore[union-attr]
-    digits = ("#,##0" if whole.strip("9") else "0") + fraction.replace(",", ".").replace("9", "0")[
-        :16
-    ]
+    whole = re.sub(rf"([{mark}]9+|[.,](99?|9{{4,}}))$", "", found[2])
+    decimals = found[2].removeprefix(whole).replace(",", ".").replace("9", "0")
+    digits = ("#,##0" if whole.strip("9") else "0") + decimals[:16]
     return f'"{before}"{digits}"{after}"'.replace('""', "")

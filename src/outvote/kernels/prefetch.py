@@ -13,10 +13,8 @@ def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
     """Start bringing a cache line in, to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        line, word = (
-            builder.bitcast(builder.gep(args[0], args[1:]), cgutils.voidptr_t),
-            ir.IntType(32),
-        )
+        line = builder.bitcast(builder.gep(args[0], args[1:]), cgutils.voidptr_t)
+        word = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [line.type, word, word, word])
         call = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         builder.call(call, [line, word(1), word(3), word(1)])

@@ -175,10 +175,8 @@ def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 @intrinsic
 def sqrt(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, shape = (
-            f"llvm.sqrt.v{vector.llvm.count}f32",
-            ir.FunctionType(vector.llvm, [vector.llvm]),
-        )
+        name = f"llvm.sqrt.v{vector.llvm.count}f32"
+        shape = ir.FunctionType(vector.llvm, [vector.llvm])
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
 
     return vector(vector), emit

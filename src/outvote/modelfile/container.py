@@ -57,9 +57,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def fingerprint(model: Any) -> str:
     """A digest that changes whenever the model does."""
     tree, arrays = encode(model)
-    return hashlib.sha256(
-        (json.dumps(tree, sort_keys=True) + checksum(arrays)).encode()
-    ).hexdigest()
+    whole = json.dumps(tree, sort_keys=True) + checksum(arrays)
+    return hashlib.sha256(whole.encode()).hexdigest()
 
 
 def checksum(arrays: dict[str, np.ndarray]) -> str:

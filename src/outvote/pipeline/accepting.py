@@ -41,9 +41,8 @@ class Sifted(NamedTuple):
         kept, dropped, notes = [], [], []
         for each in findings:
             marked, rows = memory.get(ACCEPTED, {}).get(each.id), np.setdiff1d(each.rows, fine)
-            if (len(each.rows) and not len(rows)) or (
-                marked and not _is_worse(each, total, *marked)
-            ):
+            all_are_fine = len(each.rows) and not len(rows)
+            if all_are_fine or (marked and not _is_worse(each, total, *marked)):
                 dropped.append(each)
                 notes.append(f"left out, as it was marked fine: {each.text}")
                 continue

@@ -29,10 +29,8 @@ def annotated(
     """Every row, in its order and with its values, followed by `RESULT_COLUMNS`."""
     ordered, start = np.sort(scores), 0
     ordered = ordered[: ordered.searchsorted(np.nan)]
-    rows, reasons = (
-        pl.Series([*texts], dtype=pl.Int64),
-        pl.Series([*texts.values()], dtype=pl.String),
-    )
+    rows = pl.Series([*texts], dtype=pl.Int64)
+    reasons = pl.Series([*texts.values()], dtype=pl.String)
     with progress("Writing", len(scores)) as advance:
         for part in parts:
             own = pl.Series(scores[start : start + len(part)]).fill_nan(None)

@@ -115,10 +115,8 @@ def _finding(name: str, members: dict[int, Reason], scores: np.ndarray, noun: st
     else:
         text = f"{first.columns[0]} {topic} in {rows}"
         text += f", such as {listed(examples[:_EXAMPLES])}" if examples else ""
-        if all(amounts := [each.amount for each in reasons]) and first.kind not in (
-            "filler",
-            WHOLE_ROW,
-        ):
+        amounts = [each.amount for each in reasons]
+        if all(amounts) and first.kind not in ("filler", WHOLE_ROW):
             text += f"; {first.features[0].spell(sum(amounts), exact=True)} in all"  # type: ignore[arg-type]
     return Finding(
         name, first.kind, first.columns, np.sort([*members]), text, scores[[*members]].max()

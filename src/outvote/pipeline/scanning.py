@@ -213,10 +213,8 @@ def _begin_surveys(
     intake: Intake, detector: Detector, rows: Any, is_training: bool, options: dict[str, Any]
 ) -> list[Survey]:
     """A chosen method or share gives the scores and the flags by itself."""
-    schema, is_default = (
-        detector.schema_,
-        (detector.method, detector.contamination) == (None, "auto"),
-    )
+    schema = detector.schema_
+    is_default = (detector.method, detector.contamination) == (None, "auto")
     if schema is None:
         return []
 

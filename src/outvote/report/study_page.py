@@ -48,11 +48,9 @@ def _strips(studies: Sequence[Study], summaries: list[dict[str, Any]]) -> dict[s
         }
         for each in summaries
     ]
-    x, rng, rows = (
-        Axis(_padded([value for each in marks for value in each.values()]), 150, 1060),
-        np.random.default_rng(0),
-        [],
-    )
+    x = Axis(_padded([value for each in marks for value in each.values()]), 150, 1060)
+    rng = np.random.default_rng(0)
+    rows = []
     for index, (study, own) in enumerate(zip(studies, marks, strict=True)):
         y, each = _STRIP_HEIGHT * (index + 0.5), study.auroc.mean(axis=1)[:_MOST_DOTS]
         places = {key.removesuffix("_auroc"): x(value) for key, value in own.items()}
@@ -105,10 +103,8 @@ def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str,
         "band": _points(band),
     }
     total, whole = seconds.sum(), summary["hyper_ensemble_auroc"]
-    x, y = (
-        Axis([0.8 * seconds.min(), 1.3 * total], 52, 508, "log"),
-        Axis(_padded(np.r_[quality, whole]), 262, 14),
-    )
+    x = Axis([0.8 * seconds.min(), 1.3 * total], 52, 508, "log")
+    y = Axis(_padded(np.r_[quality, whole]), 262, 14)
     cost = {
         "x": x,
         "y": y,

@@ -67,10 +67,8 @@ class Mixture(Normaliser):
             mean = np.average(f, weights=t)
             deviation = max(np.sqrt(np.average((f - mean) ** 2, weights=t)), 1e-3)
             rate = 1 / max(np.average(f, weights=1 - t), 1e-3)
-            earlier, self.parameters_ = (
-                self.parameters_,
-                np.array([mean, deviation, rate, t.mean()]),
-            )
+            earlier = self.parameters_
+            self.parameters_ = np.array([mean, deviation, rate, t.mean()])
             if np.abs(earlier - self.parameters_).max() < 1e-4:
                 break
         self.fallback_ = None

@@ -78,10 +78,8 @@ def study(
     configs, data = [points[index] for index in chosen], _Data(X, None)
     if clean:
         train = np.arange(len(X))[::2] if labels is None else np.flatnonzero(labels == 0)[::2]
-        data, labels = (
-            _Data(X[train], np.delete(X, train, axis=0)),
-            None if labels is None else np.delete(labels, train),
-        )
+        data = _Data(X[train], np.delete(X, train, axis=0))
+        labels = None if labels is None else np.delete(labels, train)
 
     models = [
         prepare_copy(clone(detector).set_params(**each), seed, n_jobs)

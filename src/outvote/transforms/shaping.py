@@ -48,9 +48,8 @@ class Shaping(Record):
         shaped, logged = self.scaling.apply(X, np.float64), self.forms == LOG
         shaped[:, self.forms == ROOT] = np.cbrt(shaped[:, self.forms == ROOT])
         with np.errstate(over="ignore"):  # a logarithm needs none of the scaling's compression
-            shaped[:, logged] = np.arcsinh(X[:, logged] / self.scaling.spread[logged]).clip(
-                -700, 700
-            )
+            logs = np.arcsinh(X[:, logged] / self.scaling.spread[logged])
+        shaped[:, logged] = logs.clip(-700, 700)
         return shaped
 
     def invert(

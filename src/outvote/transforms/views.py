@@ -10,12 +10,13 @@ from scipy.special import ndtri
 from outvote.core.record import Record
 from outvote.core.validation import check_array
 from outvote.kernels.jit import kernel
+from outvote.kernels.lookup import SEARCHED, search
 from outvote.transforms.axes import Narrowing
 from outvote.transforms.scaling import Scaling, fenced
 
 ViewName = Literal["standard", "range", "log", "rank"]
 VIEW_NAMES: tuple[ViewName, ...] = get_args(ViewName)
-_KNOTS, _BLOCK = 128, 64
+_KNOTS = 128
 _WIDE, _AXES = 128, 64
 
 
@@ -34,8 +35,6 @@ class Views(Record):
     def __post_init__(self) -> None:
         check_array("knots", self.knots, np.float64, len(self.standard.centre), None)
         check_array("normal_scores", self.normal_scores, np.float64, *self.knots.shape)
-        if self.knots.shape[1].bit_count() != 1:
-            raise ValueError("the number of knots must be a power of two")
 
     @classmethod
     def fit(cls, X: np.ndarray, narrow: bool = True) -> Self:
@@ -93,22 +92,18 @@ def axes_wanted(X: np.ndarray) -> int:
 
 @kernel
 def _interpolate(X: np.ndarray, knots: np.ndarray, levels: np.ndarray, out: np.ndarray) -> None:
-    """A block of rows searches a column's knots step by step, so that their loads overlap."""
-    count, values, lows = knots.shape[1], np.empty(_BLOCK), np.empty(_BLOCK, np.uint32)
-    for first in range(0, len(X), _BLOCK):
-        rows = min(_BLOCK, len(X) - first)
+    values, lows = np.empty(SEARCHED), np.empty(SEARCHED, np.uint32)
+    for first in range(0, len(X), SEARCHED):
+        rows = min(SEARCHED, len(X) - first)
         for column in range(X.shape[1]):
-            own, scores, step = knots[column], levels[column], np.uint32(count // 2)
+            own, scores = knots[column], levels[column]
             for row in range(rows):
-                values[row], lows[row] = X[first + row, column], 0
-            while step:
-                for row in range(rows):
-                    lows[row] += step * np.uint32(own[np.uint32(lows[row] + step)] <= values[row])
-                step = np.uint32(step // 2)
+                values[row] = X[first + row, column]
+            search(own, values[:rows], lows)
             for row in range(rows):
                 low = lows[row]
                 level = scores[low]
-                if low + 1 < count and values[row] > own[low]:
+                if low + 1 < len(own) and values[row] > own[low]:
                     share = (values[row] - own[low]) / (own[low + 1] - own[low])
                     level += share * (scores[low + 1] - level)
                 out[first + row, column] = level

@@ -112,9 +112,8 @@ class Blame:
             limit, before = self._list.limits[index], ratios[index, rows]
             after = self._list.checks[index].surprise(mended) / limit
             counts = (before > 0) | (self.ratios[index, rows] == 0)
-            relief += (
-                limit * counts * (np.log1p(np.minimum(before, 3)) - np.log1p(np.minimum(after, 3)))
-            )
+            fall = np.log1p(np.minimum(before, 3)) - np.log1p(np.minimum(after, 3))
+            relief += limit * counts * fall
         plain = [self._list.checks[each.check].is_plain and each.ratio > 1 for each in faults]
         # Between equals, the cell that the others decide is blamed before one that decides them.
         vague = np.clip([self._list.checks[fault.check].vagueness for fault in faults], -1e3, 1e3)

@@ -32,9 +32,7 @@ class Check(Record, ABC):
     is_plain: ClassVar[bool] = False  # whether its cells are wrong whatever else their rows hold
     is_approximate: ClassVar[bool] = False  # whether its tails rest on a model that may misfit
     weighs_odds: ClassVar[bool] = False  # whether it has already allowed for how much is wrong
-    hides: ClassVar[bool] = (
-        False  # whether later checks are fitted without the numbers that fail it
-    )
+    hides: ClassVar[bool] = False  # whether later checks are fitted without what fails it
 
     @abstractmethod
     def surprise(self, cells: Cells) -> np.ndarray:

@@ -17,9 +17,7 @@ from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
 from outvote.table.times import DAY
 
-_PLAIN_BONUS = (
-    0.02  # in log likelihood for each row: a near tie goes to the form that users think in
-)
+_PLAIN_BONUS = 0.02  # in log likelihood for each row: a near tie goes to the plain form
 _LATER = 5 * 365 * DAY  # for so long after its training, a model takes no date for late
 _DATE_STEP = 30 * DAY  # a date must be several of these from the others to be far
 

@@ -48,11 +48,10 @@ def fit_fillers(training: Training) -> list[Check]:
         suspect = np.abs(values) >= _LEAST_FILLER
         large = values[suspect]
         suspect[suspect] = _FILLERS.take(_FILLERS.searchsorted(large), mode="clip") == large
-        if not suspect.any() or suspect.sum() >= len(
-            rest := values[~suspect & np.isfinite(values)]
-        ):
+        if not suspect.any():
             return
-        rest.sort()
+        if suspect.sum() >= len(rest := np.sort(values[~suspect & np.isfinite(values)])):
+            return
         step = step_of(rest, training.features[feature].decimals)  # type: ignore[attr-defined]
         form = Form.candidates(rest, step)[0]
         found, counts = np.unique(values[suspect], return_counts=True)

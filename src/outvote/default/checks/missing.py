@@ -1,6 +1,7 @@
 """Cells of a number or a time that hold none."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -60,11 +61,15 @@ def about(row: Row, feature: int, expected: float) -> str:
 
 
 def fit_blanks(training: Training) -> list[Check]:
-    def fit(feature: int) -> Check:
-        blanks = int(np.isnan(training.cells[feature]).sum())
+    @cache
+    def surprises(blanks: int) -> tuple[float, float]:
         counts = np.array([rows - blanks, blanks])
         filled, blank = rarity(counts, counts, counts.max(), rows).tolist()
-        return Blank(feature, (filled, blank), blanks, rows * training.is_whole)
+        return filled, blank
+
+    def fit(feature: int) -> Check:
+        blanks = int(np.count_nonzero(np.isnan(training.cells[feature])))
+        return Blank(feature, surprises(blanks), blanks, rows * training.is_whole)
 
     rows = len(training.cells)
     return [*map(fit, _read_directly(training))]

@@ -49,11 +49,8 @@ class Noise(Record):
             for own in np.split(far, [far.searchsorted(middle)])
             if len(own) > minority(total) / 2
         ]
-        return type(self)(
-            np.vstack(
-                [self.stretches, *(_stretch(Part(own), total, step, is_log) for own in sides)]
-            )
-        )
+        more = (_stretch(Part(own), total, step, is_log) for own in sides)
+        return type(self)(np.vstack([self.stretches, *more]))
 
     def surprise(self, values: np.ndarray) -> np.ndarray:
         """0 for what is not finite."""

@@ -103,6 +103,5 @@ def _runs(
 @helper
 def _is_thick(share: float, low: float, high: float) -> bool:
     """The first test implies the second, and spares most of its logarithms."""
-    return share >= _SCATTER * (high - low) or share >= _SCATTER * (
-        np.arcsinh(high) - np.arcsinh(low)
-    )
+    folds = share / _SCATTER
+    return folds >= high - low or folds >= np.arcsinh(high) - np.arcsinh(low)

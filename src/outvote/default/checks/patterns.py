@@ -27,9 +27,7 @@ class Pattern(Check):
     usual: list[str]  # the commonest first
     cost: float  # the surprise of any other shape
     text: int  # the feature with the column's text. The target is its levels, if it has any.
-    trusted: (
-        np.ndarray
-    )  # by code: levels that so many rows have that their form is beside the point
+    trusted: np.ndarray  # by code: levels so common that their form is beside the point
 
     kind = "format"
     is_plain = weighs_odds = True

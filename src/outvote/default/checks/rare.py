@@ -98,18 +98,13 @@ def fit_rare_levels(training: Training) -> list[Check]:
         rows, counts = max(int(category.counts.sum()), 1), np.r_[counts, 0]
         ordered = np.sort(counts)
         running = ordered.cumsum() + category.counts[-1]
-        alike = (
-            counts
-            if is_cycle
-            else running[ordered.searchsorted(np.maximum(2 * counts, 1), "right") - 1]
-        )
-        usual = (
-            counts.max()
-            if is_cycle
-            else ordered[min(running.searchsorted(minority(rows), "right"), len(counts) - 1)]
-        )
-        # The more levels there are, the likelier it is that one more is rare.
-        many = 0 if is_cycle else np.log(max(len(counts) / _FEW_LEVELS, 1))
+        if is_cycle:
+            alike, usual, many = counts, counts.max(), 0
+        else:
+            alike = running[ordered.searchsorted(np.maximum(2 * counts, 1), "right") - 1]
+            usual = ordered[min(running.searchsorted(minority(rows), "right"), len(counts) - 1)]
+            # The more levels there are, the likelier it is that one more is rare.
+            many = np.log(max(len(counts) / _FEW_LEVELS, 1))
         surprises = np.maximum(rarity(counts, alike, usual, rows) - many, 0)
         if is_cycle or category.running:  # a missing time, or the next batch, is no news here
             surprises[-1] = 0

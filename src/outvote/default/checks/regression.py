@@ -1,6 +1,7 @@
 """A number predicted from other numbers and from the groups that its row is in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from outvote.default.checks.forms import Form
 from outvote.default.checks.groups import Levels
 from outvote.default.checks.noise import Noise
 from outvote.kernels.jit import kernel, read_only
+from outvote.kernels.lookup import interpolated
 
 _MOST_CONDITIONS = 4  # in a reason, which names all of them or none
 
@@ -85,11 +87,11 @@ class Predictor(Record):
             shaped += np.where(np.isnan(offsets), 0, offsets)
             variance += levels.doubt[codes]
         if self.widening.size:
-            spread = spread * np.interp(shaped, *self.widening)
+            spread = spread * interpolated(shaped, *self.widening)
         variance += np.square(self.form.step / self.form.stretch(shaped)) + spread**2
         return Prediction(shaped, np.sqrt(variance * growth), is_known)
 
-    @property
+    @cached_property
     def given(self) -> tuple[int, ...]:
         keys = (feature for levels in self.levels for feature in levels.key.given)
         return tuple(dict.fromkeys([*(term.feature for term in self.terms), *keys]))

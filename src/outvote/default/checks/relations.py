@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.extremes import best_form
 from outvote.default.checks.forms import Form
 from outvote.default.checks.regressing import Draft, Target, finish
 from outvote.default.checks.regression import Term
-from outvote.default.checks.stepwise import centred_rows, least_gain, regress_last
+from outvote.default.checks.stepwise import centred_rows, least_gain, regress_last, residuals_of
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
 from outvote.table.times import DAY
@@ -64,10 +65,8 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
     features = np.array([each.term.feature for each in columns])
     names = np.unique([training.features[own].column for own in features], return_inverse=True)[1]
     correlations[names[:, None] == names] = 0
-    errors, is_related = (
-        _errors_so_far(training),
-        correlations.max(axis=1) ** 2 > least_gain(X.shape[1]),
-    )
+    errors = _errors_so_far(training)
+    is_related = correlations.max(axis=1) ** 2 > least_gain(X.shape[1])
 
     def fit(feature: int) -> Iterator[Check]:
         drafts = []
@@ -88,9 +87,8 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
     if len(targets) > _MOST_TARGETS:
         is_log = np.array([each.term.form.is_log for each in columns])
         order = np.argsort(-_predictability(signed, is_log), kind="stable")
-        targets = sorted(
-            [*dict.fromkeys(features[order[is_related[order]]].tolist())][:_MOST_TARGETS]
-        )
+        ranked = dict.fromkeys(features[order[is_related[order]]].tolist())
+        targets = sorted([*ranked][:_MOST_TARGETS])
     return training.each(fit, targets)
 
 
@@ -98,9 +96,9 @@ def _predictability(correlations: np.ndarray, is_log: np.ndarray) -> np.ndarray:
     """One over the share of each column's variance that the others of its form leave."""
     found = np.zeros(len(is_log))
     for own in (is_log, ~is_log):
-        found[own] = np.linalg.inv(
-            correlations[np.ix_(own, own)] + 1e-3 * np.eye(own.sum())
-        ).diagonal()
+        if own.any():
+            ridged = correlations[np.ix_(own, own)] + 1e-3 * np.eye(own.sum())
+            found[own] = np.square(dtrtri(np.linalg.cholesky(ridged).T)[0]).sum(axis=1)
     return found
 
 
@@ -117,20 +115,18 @@ def _draft(own: _Column, others: list[_Column], training: Training, width: int) 
     """Numbers first, then keys for what they leave, and then the slopes again within the groups."""
     form, feature = own.term.form, own.term.feature
     actual = form.apply(own.target.varying[training.sample])
-    X, y = (
-        np.array([each.shaped for each in others]),
-        np.where(np.isnan(actual), np.nan, own.shaped),
-    )
+    X = np.array([each.shaped for each in others])
+    y = np.where(np.isnan(actual), np.nan, own.shaped)
     rows = np.flatnonzero(np.isfinite(y))
     rows = rows[:: 1 + len(rows) // max(_SEARCH_CELLS // width, _LEAST_SEARCHED)]
     if len(rows) < 8:
         return []
-    searched = X.take(rows, axis=1)
+    searched = np.empty((len(X) + 1, len(rows)))
+    X.take(rows, axis=1, out=searched[:-1], mode="clip")  # any other mode copies twice
 
     def regress(offsets: np.ndarray) -> Draft | None:
-        chosen, slopes, centres, deviations, intercept = regress_last(
-            np.vstack([searched, (y - offsets)[rows]])
-        )
+        searched[-1] = (y - offsets)[rows]
+        chosen, slopes, centres, deviations, intercept = regress_last(searched)
         terms = [
             replace(
                 others[index].term,
@@ -142,7 +138,7 @@ def _draft(own: _Column, others: list[_Column], training: Training, width: int) 
                 chosen, slopes.tolist(), centres.tolist(), deviations.tolist(), strict=True
             )
         ]
-        residuals = actual - intercept - slopes @ (X[chosen] - centres[:, None])
+        residuals = residuals_of(actual - intercept, X, chosen, slopes, centres)
         return Draft(form, intercept, terms, [], residuals, actual) if terms else None
 
     if (plain := regress(np.zeros(len(y)))) is None:

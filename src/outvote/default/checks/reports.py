@@ -75,11 +75,9 @@ def _reports_once(record: int, source: int, training: Training) -> bool:
 def _fit_consensus(
     record: int, source: int, reported: list[int], training: Training
 ) -> list[Check]:
-    key, groups, sources = (
-        training.keys.keys[record],
-        _filled(record, training),
-        training.keys.codes[source],
-    )
+    key = training.keys.keys[record]
+    groups = _filled(record, training)
+    sources = training.keys.codes[source]
     columns = [(training.keys.keys[index], _filled(index, training)) for index in reported]
     count, weights = sources.max() + 1, np.ones(sources.max() + 1)
     for _ in range(_ROUNDS):

@@ -94,9 +94,8 @@ class Tally:
         shared = self.sizes[self.groups[self.firsts]] > 1
         rows = self.sizes[self.groups[self.firsts]][shared].sum()
         by_chance = (rows - shared.sum()) * (1 - self.shares.max(initial=0))
-        return (
-            float((rows - self.counts[self.firsts][shared].sum()) / by_chance) if by_chance else 1.0
-        )
+        differing = rows - self.counts[self.firsts][shared].sum()
+        return float(differing / by_chance) if by_chance else 1.0
 
 
 def fit_rules(training: Training) -> list[Check]:
@@ -108,16 +107,15 @@ def fit_rules(training: Training) -> list[Check]:
         for index, key in enumerate(keys.keys):
             if isinstance(training.features[key.feature], Period):  # it will mean another time
                 continue
-            if not training.is_keyed(key, own.feature) and _is_promising(
-                keys.codes[index], key.size, keys.codes[target], chance
-            ):
+            if training.is_keyed(key, own.feature):
+                continue
+            if _is_promising(keys.codes[index], key.size, keys.codes[target], chance):
                 tally = Tally.of(keys.codes[index], key.size, keys.codes[target], own.size)
                 if tally.exceptions <= _MOST_EXCEPTIONS:
                     rules.append(_fit_rule(own, key, tally, training))
         rules = [rule for rule in rules if rule.surprises.any()]
-        yield from sorted(
-            rules, key=lambda rule: -rule.surprises[rule.key.codes(training.cells)].mean()
-        )[:_MOST_RULES]
+        rules.sort(key=lambda rule: -rule.surprises[rule.key.codes(training.cells)].mean())
+        yield from rules[:_MOST_RULES]
 
     settled = {
         *training.of_type(Cycle | Period),
@@ -148,9 +146,8 @@ def _fit_rule(own: Key, key: Key, tally: Tally, training: Training) -> Rule:
     others, shares = sizes - agreeing, tally.shares[tally.values]
     # Log likelihoods, but for the factors that the rate of errors gives to a decided group.
     decided = np.add.reduceat(tally.counts * np.log(shares), tally.firsts)
-    decided -= (agreeing - 1) * np.log(tally.shares[top]) + others * np.log1p(
-        1e-9 - tally.shares[top]
-    )
+    top_shares = tally.shares[top]
+    decided -= (agreeing - 1) * np.log(top_shares) + others * np.log1p(1e-9 - top_shares)
     weights = _MIXING * shares
     mixed = np.add.reduceat(gammaln(weights + tally.counts) - gammaln(weights), tally.firsts)
     mixed += gammaln(_MIXING) - gammaln(_MIXING + sizes)
@@ -161,9 +158,7 @@ def _fit_rule(own: Key, key: Key, tally: Tally, training: Training) -> Rule:
         prior = np.log((belief.sum() + 1) / (informative.sum() - belief.sum() + _DOUBT))
         rate = (belief @ others + 0.5) / (belief @ sizes + 1)
     # A group without exceptions is judged as it would be with a new row that is one.
-    odds += (others == 0) * np.log(
-        rate * (_MIXING + sizes) / _MIXING / (1 + 1e-9 - tally.shares[top])
-    )
+    odds += (others == 0) * np.log(rate * (_MIXING + sizes) / _MIXING / (1 + 1e-9 - top_shares))
     surprises, values = np.zeros(key.size + 1), np.zeros(key.size + 1, np.int64)
     found = training.from_odds(odds)
     is_number = isinstance(own, ValueKey)  # whose many exceptions are a heavy tail, and no errors

@@ -43,21 +43,17 @@ class Lexicon(Record):
     def nearest(self, values: pl.Series, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each value, the place of another word with at `least` so many rows, and the edits."""
         steps = np.arange(-self.window, self.window + 1)
+        sides = zip(self._orders, (values, values.str.reverse()), strict=True)
         places = np.hstack(
             [
                 order[(ordered.search_sorted(own).to_numpy()[:, None] + steps) % len(order)]
-                for (ordered, order), own in zip(
-                    self._orders, (values, values.str.reverse()), strict=True
-                )
+                for (ordered, order), own in sides
             ]
         )
-        theirs, ours = (
-            np.array(self.words, object)[places],
-            np.repeat(values.to_numpy(), places.shape[1]),
-        )
-        edits = cpdist(ours, theirs.ravel(), scorer=OSA.distance, dtype=np.int32).reshape(
-            places.shape
-        )
+        theirs = np.array(self.words, object)[places]
+        ours = np.repeat(values.to_numpy(), places.shape[1])
+        edits = cpdist(ours, theirs.ravel(), scorer=OSA.distance, dtype=np.int32)
+        edits = edits.reshape(places.shape)
         edits[(edits == 0) | (self.counts[places] < least[:, None])] = np.iinfo(np.int32).max
         best = (edits - self.counts[places] / (self.counts.max() + 1)).argmin(axis=1)
         return places[np.arange(len(best)), best], edits[np.arange(len(best)), best]
@@ -167,9 +163,8 @@ def fit_spellings(training: Training) -> list[Check]:
             feature, training.beside(feature)[0], lexicon, codes, meant, odds, float(offset)
         )
 
-    return training.each(
-        fit, [i for i, each in enumerate(training.features) if type(each) is Category]
-    )
+    labels = [index for index, each in enumerate(training.features) if type(each) is Category]
+    return training.each(fit, labels)
 
 
 def _lexicon(words: pl.Series, counts: np.ndarray, rare: int) -> Lexicon:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from outvote.default.checks.groups import median_of, spread_of
-from outvote.kernels.jit import kernel
+from outvote.kernels.jit import kernel, reordering
 
 _LEAST_GAIN = 0.05  # the share of the remaining variance that one more predictor must explain
 _CHANCE_GAIN = 25  # times the rows: what the best of many useless predictors hardly gains
@@ -21,8 +21,7 @@ def regress_last(
 
     Gives the chosen predictors with their slopes, centres and deviations, and the intercept.
     """
-    X, y = data[:-1], data[-1]
-    kept, chosen = np.ones(len(y), bool), np.empty(0, int)
+    kept, chosen = np.ones(data.shape[1], bool), np.empty(0, int)
     for _ in range(_ROUNDS):
         centres, centred = centred_rows(data, np.flatnonzero(kept))
         covariance = centred @ centred.T / kept.sum()
@@ -32,13 +31,25 @@ def regress_last(
         )
         chosen = np.flatnonzero(swept)
         slopes = covariance[chosen, -1]
-        residuals = y - centres[-1] - slopes @ (X[chosen] - centres[chosen, None])
+        residuals = residuals_of(data[-1] - centres[-1], data, chosen, slopes, centres[chosen])
         residuals -= median_of(residuals)
         fits = np.abs(residuals) <= 3 * spread_of(residuals) + 1e-9 * deviations[-1]
         if not len(chosen) or fits.sum() < 4 or (fits == kept).all():
             break
         kept = fits
     return chosen, slopes, centres[chosen], deviations[chosen], float(centres[-1])
+
+
+@kernel
+def residuals_of(
+    y: np.ndarray, X: np.ndarray, chosen: np.ndarray, slopes: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """What the `chosen` variables of X leave of y, which this overwrites."""
+    for term, variable in enumerate(chosen):
+        values, slope, centre = X[variable], slopes[term], centres[term]
+        for row in range(len(y)):
+            y[row] -= slope * (values[row] - centre)
+    return y
 
 
 def centred_rows(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,13 +62,21 @@ def centred_rows(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 @kernel
 def _centre(data: np.ndarray, rows: np.ndarray, centres: np.ndarray, centred: np.ndarray) -> None:
     for variable in range(len(data)):
-        values, own, total, count = data[variable], centred[variable], 0.0, 0
+        values, own = data[variable], centred[variable]
         for place in range(len(rows)):
-            own[place] = value = values[rows[place]]
-            total, count = total + (0.0 if np.isnan(value) else value), count + (value == value)
-        centres[variable] = centre = total / max(count, 1)
+            own[place] = values[rows[place]]
+        centres[variable] = centre = _mean_of_known(own)
         for place in range(len(rows)):
             own[place] = 0.0 if np.isnan(own[place]) else own[place] - centre
+
+
+@reordering
+def _mean_of_known(values: np.ndarray) -> float:
+    total, count = 0.0, 0
+    for place in range(len(values)):
+        total += 0.0 if np.isnan(values[place]) else values[place]
+        count += not np.isnan(values[place])
+    return total / max(count, 1)
 
 
 @kernel

@@ -162,9 +162,8 @@ def _leaves(forest: Forest, places: np.ndarray) -> np.ndarray:
     tree, row = np.ogrid[:trees, : len(places)]
     nodes = np.ones((trees, len(places)), int)
     for _ in range(count.bit_length() - 1):
-        nodes = 2 * nodes + (
-            places[row, forest.columns[tree, nodes]] > forest.thresholds[tree, nodes]
-        )
+        goes_right = places[row, forest.columns[tree, nodes]] > forest.thresholds[tree, nodes]
+        nodes = 2 * nodes + goes_right
     return nodes - count
 
 

@@ -49,10 +49,8 @@ class Feedback(Record):
     @classmethod
     def fit(cls, marks: Traits, real: np.ndarray, crowd: Traits, threshold: float) -> Self:
         crowd = crowd.faultless(marks.faults.shape[1])
-        frame, ordinary = (
-            Frame.fit(crowd, threshold),
-            crowd[crowd.scores <= threshold],
-        )
+        frame = Frame.fit(crowd, threshold)
+        ordinary = crowd[crowd.scores <= threshold]
         learnt = np.linspace(0, len(marks) - 1, min(len(marks), _MOST_LEARNT)).round().astype(int)
         anchors = ordinary[:_ANCHORS]
         classifier = Classifier.fit(
@@ -124,10 +122,8 @@ class Feedback(Record):
 
     def _has_score_of_a_real_mark(self, rows: Traits) -> np.ndarray:
         """A cheap test, which spares most rows their comparison with the marks."""
-        own, margin = (
-            np.sort(self.marks.scores[self.real]),
-            self.likeness.rounding * self.frame.unit,
-        )
+        own = np.sort(self.marks.scores[self.real])
+        margin = self.likeness.rounding * self.frame.unit
         return own.searchsorted(rows.scores - margin) < own.searchsorted(rows.scores + margin)
 
 

@@ -124,8 +124,6 @@ def _distinct(reasons: Iterable[Reason]) -> Iterator[Reason]:
     """Leave out a reason that tells an earlier one's story from the other side."""
     told: list[tuple[str, ...]] = []
     for reason in reasons:
-        if not any(
-            earlier[0] in reason.columns or reason.columns[0] in earlier for earlier in told
-        ):
+        if not any(each[0] in reason.columns or reason.columns[0] in each for each in told):
             told.append(reason.columns)
             yield reason

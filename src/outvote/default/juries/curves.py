@@ -10,10 +10,7 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.core.validation import check_array
-from outvote.kernels.jit import kernel
-
-_FAR, _UNANIMITY = 3.0, 3.0  # a z-score, and the slope past it
+from outvote.kernels.lookup import interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +26,8 @@ class Curves(Record):
     knots: np.ndarray
     bends: np.ndarray  # (member, knot)
     distances: int = 0  # the first so many members
-
-    def __post_init__(self) -> None:
-        check_array("slopes", self.slopes, np.float64, None)
-        check_array("knots", self.knots, np.float64, None)
-        check_array("bends", self.bends, np.float64, len(self.slopes), len(self.knots))
+    far: float = 3.0  # the z-score past which their least vote counts
+    unanimity: float = 3.0  # and its slope there
 
     @classmethod
     def learnt(cls, names: Sequence[str], distances: int) -> Self:
@@ -48,28 +42,14 @@ class Curves(Record):
 
     def combine(self, votes: np.ndarray) -> np.ndarray:
         """From votes laid out (row, member)."""
-        check_array("votes", votes, np.float64, None, len(self.slopes))
-        total, members = np.full(len(votes), self.bends[:, 0].sum()), votes.T.copy()
-        _add_curves(members, self.slopes, self.knots, self.bends, total)
+        members = votes.T.copy()
+        total = np.zeros(len(votes))
+        for own, slope, bend in zip(members, self.slopes, self.bends, strict=True):
+            total += slope * own + interpolated(own, self.knots, bend)
         if self.distances:
-            total += _UNANIMITY * np.maximum(members[: self.distances].min(axis=0) - _FAR, 0)
+            least = members[: self.distances].min(axis=0)
+            total += self.unanimity * np.maximum(least - self.far, 0)
         return total
-
-
-@kernel
-def _add_curves(
-    votes: np.ndarray, slopes: np.ndarray, knots: np.ndarray, bends: np.ndarray, total: np.ndarray
-) -> None:
-    """A bend is a sum of ramps, one between each two knots, which takes no search."""
-    for member in range(len(votes)):
-        own = votes[member]
-        for row in range(len(total)):
-            total[row] += slopes[member] * own[row]
-        for knot in range(1, len(knots)):
-            low, high = knots[knot - 1], knots[knot]
-            rise = (bends[member, knot] - bends[member, knot - 1]) / (high - low)
-            for row in range(len(total)):
-                total[row] += rise * (min(max(own[row], low), high) - low)
 
 
 @cache

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from outvote.core.record import Record
 from outvote.core.validation import check_array
 from outvote.kernels.jit import kernel
+from outvote.kernels.lookup import SEARCHED, search
 
 NAMES = ("rare values", "rare zeros", "low cells", "lowest cell", "farthest cell")
 _MOST_REPEATED = 255  # values of a column whose shares are kept
@@ -40,15 +41,14 @@ class Tallies(Record):
             for each, any_ in zip(columns, repeats, strict=True)
         ]
         lows, highs, counts = map(np.concatenate, zip(*kept, strict=True))
-        return cls(
-            lows, highs, np.log(len(X) / counts), np.cumsum([0, *(len(own[0]) for own in kept)])
-        )
+        starts = np.cumsum([0, *(len(own[0]) for own in kept)])
+        return cls(lows, highs, np.log(len(X) / counts), starts)
 
     def votes(self, X: np.ndarray, log: np.ndarray, rank: np.ndarray) -> np.ndarray:
         """Laid out (one of `NAMES`, row)."""
         for cells in (X, log, rank):
             check_array("cells", cells, np.float64, len(X), len(self.starts) - 1)
-        votes = np.empty((5, len(X)))
+        votes = np.repeat([[0], [0], [0], [-np.inf], [0]], len(X), axis=1)
         _tally(X, log, rank, self.lows, self.highs, self.rarities, self.starts, votes)
         return votes
 
@@ -70,9 +70,7 @@ class Tallied(BaseEstimator):
 def _most_repeated(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ends = np.flatnonzero(np.append(ascending[1:] != ascending[:-1], True))
     counts = np.diff(ends, prepend=-1)
-    cut = (
-        np.partition(counts, -_MOST_REPEATED)[-_MOST_REPEATED] if len(ends) > _MOST_REPEATED else 1
-    )
+    cut = np.sort(counts)[-_MOST_REPEATED] if len(counts) > _MOST_REPEATED else 1
     kept, quarter = counts > cut, len(ascending) // 4
     others = counts[~kept].mean() if cut > 1 else 1
     values, size = ascending[ends[kept]], np.abs(ascending[[quarter, -1 - quarter]]).max()
@@ -95,18 +93,20 @@ def _tally(
     starts: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    for row in range(len(X)):
-        rare = zeros = low = farthest = 0.0
-        lowest = -np.inf
+    values, places = np.empty(SEARCHED), np.empty(SEARCHED, np.uint32)
+    for first in range(0, len(X), SEARCHED):
+        rows = min(SEARCHED, len(X) - first)
         for column in range(X.shape[1]):
-            value, place, last = X[row, column], starts[column], starts[column + 1] - 1
-            span = last - place
-            while span > 1:  # a binary search without branches
-                place += (lows[place + span // 2] <= value) * (span // 2)
-                span -= span // 2
-            rarity = rarities[place if lows[place] <= value <= highs[place] else last]
-            rare, zeros = rare + rarity, zeros + rarity * (value == 0)
-            low += max(1 - rank[row, column], 0.0) ** 2
-            lowest, farthest = max(lowest, -rank[row, column]), max(farthest, abs(log[row, column]))
-        votes[0, row], votes[1, row], votes[2, row] = rare, zeros, low
-        votes[3, row], votes[4, row] = lowest, farthest
+            start, last = starts[column], starts[column + 1] - 1
+            for row in range(rows):
+                values[row] = X[first + row, column]
+            search(lows[start:last], values[:rows], places)
+            for offset in range(rows):
+                row, value, place = first + offset, values[offset], start + places[offset]
+                is_known = (lows[place] <= value) & (value <= highs[place])
+                rarity = rarities[place if is_known else last]
+                votes[0, row] += rarity
+                votes[1, row] += rarity * (value == 0)
+                votes[2, row] += max(1 - rank[row, column], 0.0) ** 2
+                votes[3, row] = max(votes[3, row], -rank[row, column])
+                votes[4, row] = max(votes[4, row], abs(log[row, column]))

@@ -54,10 +54,8 @@ class _ClusterRanking(BaseDetector):
         jobs = zip(clusterers, draw_seeds(rng, len(clusterers)), strict=True)
         self.clusterers_ = parallel_map(cluster, jobs, self.n_jobs)
         if not all(hasattr(each, "predict") for each in self.clusterers_):
-            self.index_, self.first_rows_ = (
-                NeighbourIndex.build(scaled)[0],
-                distinct_rows(scaled)[0],
-            )
+            self.index_ = NeighbourIndex.build(scaled)[0]
+            self.first_rows_ = distinct_rows(scaled)[0]
         sizes = [np.bincount(each.labels_ + 1)[1:] for each in self.clusterers_]
         widths = [_widths(each, X.shape[1]) for each in self.clusterers_]
         largest = max(size.max(initial=1) for size in sizes)

@@ -98,11 +98,9 @@ def _fold_member(space: Workspace, member: Member, parameters: np.ndarray) -> No
 def _encode(member: Member, rows: int, cursor: int) -> int:
     tiles = (rows + TILE - 1) // TILE
     for level in range(member.depth):
-        layer, x, y = (
-            layer_of(member, level),
-            values_in(member, level),
-            values_in(member, level + 1),
-        )
+        layer = layer_of(member, level)
+        x = values_in(member, level)
+        y = values_in(member, level + 1)
         cursor = hidden_forward(layer, x, y, tiles, member.masks, cursor, member.gain)
     return cursor
 
@@ -112,10 +110,8 @@ def _decode(member: Member, bottleneck: int, rows: int, cursor: int, training: b
     """Leaves the output, or in training its gradient, in the deltas of the outermost slot."""
     tiles, x = (rows + TILE - 1) // TILE, values_in(member, bottleneck)
     for level in range(bottleneck - 1, 0, -1):
-        layer, y = (
-            layer_of(member, member.depth + level),
-            values_in(member, member.depth + 1 + level),
-        )
+        layer = layer_of(member, member.depth + level)
+        y = values_in(member, member.depth + 1 + level)
         cursor = hidden_forward(layer, x, y, tiles, member.masks, cursor, member.gain)
         x = y
     truth, result = member.slots, deltas_in(member, member.depth + 1)

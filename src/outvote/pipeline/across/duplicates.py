@@ -102,15 +102,11 @@ class Duplicates(Survey):
 
     def conclude(self, scores: np.ndarray) -> Conclusion:
         found, scores = list(self._find(np.hstack(self._digests))), scores.copy()
-        repeated, memory = (
-            sum(len(each.repeats.later) for each in found),
-            self._setting.detector.memory_,
-        )
+        repeated, total = sum(len(each.repeats.later) for each in found), len(scores)
+        memory = self._setting.detector.memory_
         if self._setting.is_training:
-            memory["repeated"] = repeated / len(scores)
-        elif repeated >= max(_RELOADED + 3 * memory.get("repeated", 0), 5 / len(scores)) * len(
-            scores
-        ):
+            memory["repeated"] = repeated / total
+        elif repeated >= max((_RELOADED + 3 * memory.get("repeated", 0)) * total, 5):
             # The load is at fault, and none of its rows.
             failing = (replace(each.finding, weight=_LOAD_WEIGHT, fails=True) for each in found)
             return Conclusion(scores, [*failing])
@@ -174,16 +170,12 @@ class Duplicates(Survey):
         cells = self._parsed(self._setting.fetch(examined.rows), names)
         own = chance.of(cells, np.ceil(examined.copies * len(sample) / total))
         usual, ordered = np.sort(chance.usual), np.sort(own)
-        expected = (
-            np.r_[0, usual.cumsum()][usual.searchsorted(ordered, "right")] * total / len(usual)
-        )
-        expected = total * np.maximum(expected, 2 * ordered)  # at least the pair's own chance
-        beyond = own <= ordered[expected <= FALSE_SHARE * np.arange(1, len(own) + 1)].max(
-            initial=-1
-        )
-        return repeats.only(
-            np.r_[beyond, np.full(len(repeats.rows) - len(own), beyond.mean() > 0.5)]
-        )
+        as_unlikely = np.r_[0, usual.cumsum()][usual.searchsorted(ordered, "right")] / len(usual)
+        expected = total * np.maximum(total * as_unlikely, 2 * ordered)  # at least the pair's own
+        passing = ordered[expected <= FALSE_SHARE * np.arange(1, len(own) + 1)]
+        beyond = own <= passing.max(initial=-1)
+        unexamined = np.full(len(repeats.rows) - len(own), beyond.mean() > 0.5)
+        return repeats.only(np.r_[beyond, unexamined])
 
     def _parsed(self, rows: Table, names: list[str]) -> pl.DataFrame:
         numbers = (pl.Series(own.column, rows.values(own)) for own in self._numbers)

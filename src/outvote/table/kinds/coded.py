@@ -34,9 +34,9 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
         return RunningNumber(name, "a running number")
     elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
         why = "codes with leading zeros"
-    elif _is_lumpy(distinct, counts) and (
-        is_named or not _measures(name, sample, values, distinct)
-    ):
+    elif not _is_lumpy(distinct, counts):
+        return None
+    elif is_named or not _measures(name, sample, values, distinct):
         why = "numbers that repeat like keys"
     else:
         return None

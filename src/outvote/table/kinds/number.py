@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -48,7 +49,7 @@ class Number(Feature):
         values[strays[tidy(reader.columns[self.column].gather(strays)).is_in(self.words)]] = np.nan
         return values
 
-    @property
+    @cached_property
     def is_amount(self) -> bool:
         """Whether its values can be added up. Only the name can tell."""
         return type(self) is Number and bool(_AMOUNT_NAME.search(self.column))
@@ -58,10 +59,9 @@ class Number(Feature):
 
     def phrase(self, value: float, cell: Any) -> str:
         written = quoted(cell) if isinstance(cell, str) else ""
-        if np.isnan(value):
-            return (
-                f"{self.column} is {written if written.lower() in (self.words or ()) else 'blank'}"
-            )
+        if math.isnan(value):
+            is_word = written.lower() in (self.words or ())
+            return f"{self.column} is {written if is_word else 'blank'}"
         if value == STRAY or written.startswith(("<", ">", "\u2264", "\u2265")):
             return f"{self.column} is {written or 'inf'}"
         return f"{self.column} is {self.spell(value, exact=True)}"

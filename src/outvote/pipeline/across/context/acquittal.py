@@ -48,17 +48,10 @@ class Charges:
     def _is_answerable(self, reason: Reason) -> bool:
         layout, blamed = self._layout, reason.columns[0]
         frame = {layout.sequence, *layout.entity, *layout.calendar}
+        stays_inside = set(reason.columns) <= frame | self._numbers
         if self._is_later and blamed in frame:  # a later date, a new month, a new entity
-            return (
-                reason.kind in (*_OF_LEVEL, "rare", "relation")
-                and set(reason.columns) <= frame | self._numbers
-            )
+            return stays_inside and reason.kind in (*_OF_LEVEL, "rare", "relation")
         if reason.kind == WHOLE_ROW:
-            return (
-                bool(self._numbers & set(reason.columns))
-                and set(reason.columns) <= frame | self._numbers
-            )
-        is_alone = reason.kind in _OF_LEVEL or (
-            reason.kind == "relation" and set(reason.columns[1:]) <= frame
-        )
-        return blamed in self._numbers and is_alone
+            return stays_inside and not self._numbers.isdisjoint(reason.columns)
+        rests_on_frame = reason.kind == "relation" and set(reason.columns[1:]) <= frame
+        return blamed in self._numbers and (reason.kind in _OF_LEVEL or rests_on_frame)

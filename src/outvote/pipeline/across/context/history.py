@@ -41,11 +41,8 @@ class History:
         if (np.diff(panel.offsets) != 0).sum() > len(panel.counts) + _MIXED_ZONES * len(panel) + 4:
             panel.offsets[:] = np.median(panel.offsets)
         is_tied = len(panel) and (np.diff(panel.times) == 0).any()
-        self.panel = (
-            panel.untied(*(self.values(name)[numbers] for name in self.numbers))
-            if is_tied
-            else panel
-        )
+        columns = (self.values(name)[numbers] for name in self.numbers)
+        self.panel = panel.untied(*columns) if is_tied else panel
 
     def values(self, column: str) -> np.ndarray:
         """By the rows' numbers."""
@@ -71,9 +68,8 @@ class History:
             depth = max(depth * 9 // 10, _LEAST_KEPT)
         counts = np.minimum(counts, depth)
         entities = np.repeat(np.arange(len(codes), dtype=np.int32), counts)
-        kept = panel[
-            np.arange(counts.sum()) + (panel.starts[codes + 1] - counts.cumsum())[entities]
-        ]
+        skipped = panel.starts[codes + 1] - counts.cumsum()
+        kept = panel[np.arange(counts.sum()) + skipped[entities]]
         values = {name: self.values(name)[kept.rows] for name in self.numbers}
         labels = self.labels(codes)
         return Past(self._layout, rules, labels, entities, kept.times, kept.offsets, values)

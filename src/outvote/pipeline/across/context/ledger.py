@@ -104,9 +104,8 @@ def _for_entity(panel: Panel, surprise: np.ndarray) -> np.ndarray:
     if not is_long.any():
         return surprise
     counts, own = panel.counts[is_long], surprise[panel.each(is_long)]
-    firsts = (counts.cumsum() - counts)[:, None] + np.arange(_STRETCHES) * counts[
-        :, None
-    ] // _STRETCHES
+    within = np.arange(_STRETCHES) * counts[:, None] // _STRETCHES
+    firsts = (counts.cumsum() - counts)[:, None] + within
     peaks = np.sort(np.maximum.reduceat(own, firsts.ravel()).reshape(firsts.shape))
     habit = np.zeros(len(is_long))
     habit[is_long] = peaks[:, -_STRETCHES // 4] - np.log(counts / 2)
@@ -118,9 +117,8 @@ def _in_company(panel: Panel, surprise: np.ndarray, reach: int) -> np.ndarray:
     best, mild = np.zeros(len(panel)), np.flatnonzero(surprise > np.log(2 * reach))
     for by in (*range(-reach, 0), *range(1, reach + 1)):
         other = (mild + by).clip(0, len(panel) - 1)
-        is_apart = (panel.times[other] != panel.times[mild]) & (
-            panel.owners[other] == panel.owners[mild]
-        )
+        is_own = panel.owners[other] == panel.owners[mild]
+        is_apart = is_own & (panel.times[other] != panel.times[mild])
         best[mild] = np.maximum(best[mild], surprise[other] * is_apart)
     both, is_mild = np.minimum(surprise, best), surprise > ORDINARY
     chances = ((both > ORDINARY).sum() + 1) / (is_mild.sum() * is_mild.mean() + 1 / (2 * reach))

@@ -41,11 +41,9 @@ def find_limits(
     # The scale of normal peaks, and more as far as few windows may understate it.
     gentle = deviation / 2 * (1 + np.sqrt(width / panel.counts))
     odds = np.log(np.maximum(blocks, rules.blocks / 4) * (1 - rules.shoulder) / rules.false_share)
-    is_long, shares, sides = (
-        panel.counts >= _LEAST_WINDOWS * width,
-        np.array([0.5, rules.shoulder]),
-        [],
-    )
+    is_long = panel.counts >= _LEAST_WINDOWS * width
+    shares = np.array([0.5, rules.shoulder])
+    sides = []
     for sign, extreme in ((-1, np.minimum), (1, np.maximum)):
         peaks = sign * extreme.reduceat(heights, firsts)
         middle, shoulder = quantiles(peaks, starts, shares, 2 * rules.blocks)

@@ -63,10 +63,8 @@ def _adjusted(panel: Panel, values: np.ndarray, in_logs: np.ndarray, is_dated: b
             np.abs(np.diff(adjusted[each])).sum() / len(adjusted[each]) for each in (before, after)
         ]
         if 0 < old < new and 0 < noise[0] < noise[1]:
-            rest, level = (
-                slice(after.start, panel.span(after.start).stop),
-                np.median(adjusted[after]),
-            )
+            rest = slice(after.start, panel.span(after.start).stop)
+            level = np.median(adjusted[after])
             louder = min(noise[1] / noise[0], new / old)
             terms[rest] += factors[rest] * level * (1 - louder)
             factors[rest] *= louder

@@ -61,11 +61,9 @@ class Series:
         return [each for each in found if not any(own.drowns(each) for own in self._noisy)]
 
     def _departure(self, member: Member, place: int, ratio: float) -> list[Event]:
-        own, rules, sign = (
-            self._course.panel.span(place),
-            self._rules,
-            np.sign(member.heights[place]),
-        )
+        own = self._course.panel.span(place)
+        rules = self._rules
+        sign = np.sign(member.heights[place])
         level = self._votes.level if member.kind == DEPARTURE else self._votes.nearby
         reach = (rules.level if member.kind == DEPARTURE else rules.spike) // 2
         near = slice(max(place - reach, own.start), min(place + reach + 1, own.stop))
@@ -130,10 +128,8 @@ class Series:
             if kind == SHIFT:  # the running level is blurred there
                 reach = self._rules.level // 2
                 self._silence(max(edge - reach, own.start), min(edge + reach, own.stop), DEPARTURE)
-        earlier, later = (
-            slice(max(first - width, own.start), first),
-            slice(first, min(first + width, stop)),
-        )
+        earlier = slice(max(first - width, own.start), first)
+        later = slice(first, min(first + width, stop))
         quiet, loud = (_unrest(self._adjusted.values[each]) for each in (earlier, later))
         factor = _LOUDER * loud / (quiet or np.inf)
         start, end = panel.times[[first, stop - 1]]

@@ -45,11 +45,8 @@ def locate_change(
     def sides(values: np.ndarray) -> np.ndarray:
         return ((2 * values - before - after) / (after - before)).clip(-_FARTHEST, _FARTHEST)
 
-    at = (
-        start
-        + 1
-        + int(sides(line[start : place + width - 1][: len(line) - start - 1]).cumsum().argmin())
-    )
+    near = line[start : min(place + width, len(line)) - 1]
+    at = start + 1 + int(sides(near).cumsum().argmin())
     back = _lasts(-sides(line[at - 1 :: -1][:_SOUGHT]), width) or at
     on = _lasts(sides(line[at:][:_SOUGHT]), width) or len(line) - at
     if (edge := at - back) and (back < on or at + on == len(line)):

@@ -164,9 +164,7 @@ class Context(Survey):
         is_known = panel.each(panel.sum(panel.rows < 0) > 0)
         is_near = np.fmin(panel.waits, panel.moved(panel.waits, 1)) <= 2 * panel.each(panel.steps)
         tests = dict.fromkeys(layout.entity, is_known | is_reading)
-        tests |= dict.fromkeys(
-            layout.columns, is_known
-        )  # a new one's level is the model's to judge
+        tests |= dict.fromkeys(layout.columns, is_known)  # the model judges a new one's level
         tests |= {layout.sequence: is_near} if layout.sequence else {}
         passed = {name: panel.rows[passes] for name, passes in tests.items()}
         new = panel[panel.rows >= 0]

@@ -53,12 +53,8 @@ class Teller:
                 rest[first.kind, first.column] += group
                 continue
             others = {each.entity for each in group} - {first.entity}
-            name = ":".join(
-                filter(
-                    None,
-                    [first.kind, first.column, None if others else self._labels.get(first.entity)],
-                )
-            )
+            who = None if others else self._labels.get(first.entity)
+            name = ":".join(filter(None, [first.kind, first.column, who]))
             seen[name] += 1
             name += f"#{seen[name]}" * (seen[name] > 1)
             text = self._sentence(first)

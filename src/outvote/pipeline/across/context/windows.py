@@ -51,11 +51,16 @@ def running_max(values: np.ndarray, starts: np.ndarray) -> None:
             values[row] = max(values[row], values[row - 1])
 
 
+@helper
+def _span(starts: np.ndarray, entity: int, width: int) -> tuple[int, int, int]:
+    """An entity's rows, and the width of a window that fits among them."""
+    return starts[entity], starts[entity + 1], min(width, starts[entity + 1] - starts[entity])
+
+
 @kernel
 def running_mean(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
     for entity in range(len(starts) - 1):
-        start, stop = starts[entity], starts[entity + 1]
-        own = min(width, stop - start)
+        start, stop, own = _span(starts, entity, width)
         total = values[start : start + own].sum()
         for row in range(start, stop):
             first = row - own // 2
@@ -67,8 +72,7 @@ def running_mean(values: np.ndarray, starts: np.ndarray, width: int, result: np.
 @kernel
 def running_median(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
     for entity in range(len(starts) - 1):
-        start, stop = starts[entity], starts[entity + 1]
-        own = min(width, stop - start)
+        start, stop, own = _span(starts, entity, width)
         window = values[start : start + own].copy()
         window.sort()
         for row in range(start, stop):

@@ -133,24 +133,17 @@ class Gate(Survey):
         a, b = (self._features[each.portrait.feature] for each in (first, second))
         frame = self._rows.frame([each.name for each in self._setting.schema.columns])
         swapped = replace(self._rows, data=frame.rename({a.column: b.column, b.column: a.column}))
-        pairs = (first, a), (second, b)
-        return all(
-            replace(
-                own, values=_with_blanks(feature, swapped.values(feature), swapped.frame())
-            ).is_alike()
-            for own, feature in pairs
-        )
+        values = (_with_blanks(each, swapped.values(each), swapped.frame()) for each in (a, b))
+        pairs = zip((first, second), values, strict=True)
+        return all(replace(compared, values=own).is_alike() for compared, own in pairs)
 
     def _broken_relations(self) -> Iterator[Finding]:
         if self._checklist is None:
             return
-        rows, learnt = (
-            len(self._cells),
-            self._profile.portraits[0].counts.sum() if self._profile.portraits else 0,
-        )
-        for check, limit, usual in zip(
-            self._checklist.checks, self._checklist.limits, self._profile.failures, strict=True
-        ):
+        rows = len(self._cells)
+        learnt = self._profile.portraits[0].counts.sum() if self._profile.portraits else 0
+        checks, limits = self._checklist.checks, self._checklist.limits
+        for check, limit, usual in zip(checks, limits, self._profile.failures, strict=True):
             features = [self._features[index] for index in (check.target, *check.given)]
             moves_on = any(
                 isinstance(f, Date) or (isinstance(f, Category) and f.running) for f in features

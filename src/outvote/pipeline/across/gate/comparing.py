@@ -67,10 +67,8 @@ class Comparison:
 
     def _noise(self, first: np.ndarray, second: np.ndarray, chance: float) -> float:
         """What sampling alone exceeds with that chance: by Massart's bound, or McDiarmid's."""
-        inverse, pooled = (
-            1 / first.sum() + 1 / second.sum(),
-            (first + second) / (first + second).sum(),
-        )
+        inverse = 1 / first.sum() + 1 / second.sum()
+        pooled = (first + second) / (first + second).sum()
         mean = np.sqrt(inverse * pooled / (2 * np.pi)).sum() if self.portrait.is_category else 0
         return float(mean + np.sqrt(inverse * np.log((1 if mean else 2) / chance) / 2))
 
