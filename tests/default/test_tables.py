@@ -175,7 +175,7 @@ def test_a_time_is_checked_against_the_one_it_follows():
     table = pd.DataFrame({"sent": sent, "arrived": arrived})
     model = Detector().fit(table)
     assert model.outlier_scores_.argmax() == 499
-    assert model.explain(table[499:])[0][0].text.startswith("arrived is -30.0 days after sent")
+    assert model.explain(table[499:])[0][0].text.startswith("arrived is -30 days after sent")
 
 
 def test_rounding_does_not_break_a_relation():
@@ -265,11 +265,11 @@ def test_a_date_of_birth_is_checked_against_the_age():
         ([f"{n:.1f} kg" for n in rng.normal(70, 9, 300)] + ["70 lb"], "a is 70 lb, which is not"),
         (
             [f"{n // 60}:{n % 60:02}" for n in rng.integers(900, 1500, 300)] + ["95:00"],
-            "a is 95.0 minutes; ",
+            "a is 95 minutes; ",
         ),
         (
             [timedelta(minutes=int(n)) for n in rng.integers(10, 40, 300)] + [timedelta(hours=9)],
-            "a is 9.0 hours; ",
+            "a is 9 hours; ",
         ),
     ],
 )

@@ -280,3 +280,35 @@ def test_a_row_that_the_model_flags_too_is_in_one_finding():
     assert scan.model.predict(table)[700] == -1
     assert [each.kind for each in scan.findings if 700 in each.rows] == ["spike"]
     assert len(scan.cells.filter(row=700)) == 1
+
+
+def test_equal_rows_of_one_time_are_not_put_side_by_side():
+    values = np.random.default_rng(0).integers(0, 3, 3000).astype(float)
+    panel = Panel(np.arange(3000), np.zeros(3000, int), np.zeros(3000), np.zeros(3000))
+    ordered = values[panel.untied(values).rows]
+    assert np.mean(ordered[1:] == ordered[:-1]) == pytest.approx(1 / 3, abs=0.04)
+    assert np.array_equal(values[::-1][panel.untied(values[::-1]).rows], ordered)
+
+
+def test_a_flag_is_neither_stuck_nor_an_entity():
+    table = readings(400, step="D")
+    table["sale"] = (np.arange(len(table)) // 10 % 4 == 0) | (np.arange(len(table)) > 250)
+    table["load"] += 5 * table["sale"]
+    scan = outvote.scan(table.astype({"sale": int}))
+    assert "stuck" not in {each.kind for each in scan.findings}
+    assert not any("for each" in note for note in scan.notes)
+
+
+@pytest.mark.parametrize("wet", [0.2, 0.35, 0.45])
+def test_wet_spells_are_no_events(wet):
+    rng, when = np.random.default_rng(0), pd.date_range("2010-01-01", periods=5000, freq="D")
+    is_wet = lfilter([1], [1, -0.5], rng.normal(size=5000)).argsort().argsort() < wet * 5000
+    scan = outvote.scan(pd.DataFrame({"when": when, "rain": is_wet * rng.beta(1, 3, 5000)}))
+    assert scan.flagged <= 10
+
+
+def test_a_date_that_most_rows_share_is_no_burst():
+    rng = np.random.default_rng(0)
+    days = np.where(rng.random(400) < 0.6, 900, rng.integers(0, 900, 400))
+    table = pd.DataFrame({"last_seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})
+    assert not outvote.scan(table.assign(age=rng.normal(50, 9, 400))).flagged

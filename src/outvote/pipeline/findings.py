@@ -10,7 +10,7 @@ import numpy as np
 from outvote.default.checks.cells import listed
 from outvote.default.reason import WHOLE_ROW, Reason
 
-_EXAMPLES, _LISTED_ROWS = 2, 100
+_EXAMPLES, _LISTED_COLUMNS, _LISTED_ROWS = 2, 6, 100
 
 
 class Trace(NamedTuple):
@@ -132,7 +132,9 @@ def _merged(findings: list[Finding], noun: str) -> list[Finding]:
     merged = []
     for first, *others in groups.values():
         columns = tuple(each.columns[0] for each in (first, *others))
-        text = f"{listed([*columns])} are blank in {counted(len(first.rows), noun)}"
+        text = (
+            f"{listed([*columns], _LISTED_COLUMNS)} are blank in {counted(len(first.rows), noun)}"
+        )
         merged.append(replace(first, columns=columns, text=text) if others else first)
     return merged
 

@@ -39,10 +39,11 @@ class Reader:
         return self._parsed[name, unit]
 
     def readings(self, name: str, unit: str) -> np.ndarray:
-        """As `numbers`, but a detection limit such as `<0.5` is that number."""
+        """As `numbers`, but a limit such as `<0.5` or `90+` is that number."""
         values, column = self.numbers(name, unit), self.columns[name]
         if column.dtype == pl.String and len(strays := np.flatnonzero(values == STRAY)):
-            bare = column.gather(strays).str.extract(r"^\s*[<>\u2264\u2265]=?\s*(.*\d.*)$")
+            text = column.gather(strays).str.replace(r"^(.*\d)\s*\+\s*$", ">$1")
+            bare = text.str.extract(r"^\s*[<>\u2264\u2265]=?\s*(.*\d.*)$")
             limits = parse_numbers(bare, self.spelling.decimal or ".", unit)
             values = values.copy()
             values[strays] = np.where(np.isnan(limits), STRAY, limits)

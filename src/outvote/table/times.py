@@ -19,14 +19,14 @@ _CLOCK = (
 )
 _FILLERS = rf"^(?:{WEEKDAY})\.?,?\s|\s(?:of|del?)\s|\s(?:at|um|om|as?|a las?|alle|kl\.?|r\.)$"
 _SPELLINGS = {
-    "%Y %m %d": r"^\d{4} ",
+    "%Y %m %d": r"^\d{4} \w+ ",
     "%d %B %Y": r" \d{4}$",
     "%B %d %Y": r" \d{4}$",
     "%d %B %y": "",
 }
 _NUMERIC = {
-    "dmy": {"%d %m %Y": r" \d{4}$", "%d %m %y": r"^\d\d? .* \d\d$"},
-    "mdy": {"%m %d %Y": r" \d{4}$", "%m %d %y": r"^\d\d? .* \d\d$"},
+    "dmy": {"%d %m %Y": r" .* \d{4}$", "%d %m %y": r"^\d\d? .* \d\d$"},
+    "mdy": {"%m %d %Y": r" .* \d{4}$", "%m %d %y": r"^\d\d? .* \d\d$"},
 }
 
 

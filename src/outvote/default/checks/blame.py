@@ -72,7 +72,9 @@ class Blame:
         for index in np.unique(speakers):
             check, some = self._list.checks[index], np.flatnonzero(speakers == index)
             if check.is_plain:
-                expected[some] = self._list.expected(feature, cells.take(some))
+                usual = self._list.expected(feature, own_cells := cells.take(some))
+                if not isinstance(self._features[feature], Written):  # a value cannot mend itself
+                    expected[some] = np.where(usual == own_cells[feature], np.nan, usual)
             else:
                 expected[some] = check.expected(cells.take(some))
                 slips[some] = self._slips(feature, cells.take(some), expected[some])

@@ -75,7 +75,10 @@ class Remark(NamedTuple):
     kind: str = ""  # if it is not the check's own
 
 
-def listed(words: list[str]) -> str:
+def listed(words: list[str], most: int | None = None) -> str:
+    """Such as `a, b and c`, or `a, b and 7 more`."""
+    if most and len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Extreme(Check):
 
     kind = "extreme"
     hides = True
+    sides: ClassVar = "far below", "far above"
 
     def surprise(self, cells: Cells) -> np.ndarray:
         surprise = self.noise.surprise(self.form.apply(cells[self.target]))
@@ -69,7 +71,8 @@ class Extreme(Check):
             return Remark(text, "lies in a gap between its usual values", shown, "between")
         side = "above" if value > self.usual[1] else "below"
         usual = usual_range(row, self.target, low, high)
-        return Remark(f"{said}; {usual} is usual", f"is far {side} its usual {usual}", shown, side)
+        topic = f"is {self.sides[side == 'above']} its usual {usual}"
+        return Remark(f"{said}; {usual} is usual", topic, shown, side)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,8 @@ class ExtremeDate(Extreme):
 
     latest: float
     too_late: np.ndarray
+
+    sides: ClassVar = "long before", "long after"
 
     def surprise(self, cells: Cells) -> np.ndarray:
         dates = cells[self.target]

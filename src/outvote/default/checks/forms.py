@@ -6,10 +6,13 @@ from typing import Self
 import numpy as np
 
 from outvote.core.record import Record
+from outvote.default.checks.surprise import minority
 from outvote.kernels.jit import kernel, read_only
 
 _FAR = 1e100  # units at which a plain value is held, so that its square is finite
 _DISTINCT = 12  # a number with fewer values has no skew to speak of
+_FEW, _CLIFF = 3, 20  # rows that show 1 to be ordinary; and a steeper fall from it to 0 is news
+_EVEN = np.log(1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +26,20 @@ class Form(Record):
     far: float = _FAR
 
     @classmethod
-    def candidates(cls, values: np.ndarray, step: float, distinct: int = _DISTINCT) -> list[Self]:
-        """From sorted finite values. The plain one comes first."""
+    def candidates(cls, values: np.ndarray, step: float, as_factor: bool = False) -> list[Self]:
+        """From sorted finite values. The plain one comes first.
+
+        A factor of a product needs a true logarithm, even if it is only a count.
+        """
         n = len(values)
         low, middle, high = values[[n // 10, n // 2, -1 - n // 10]].tolist()
         forms = [cls(middle, max(high / 2 - low / 2, step), False, step)]
         positive = values[values.searchsorted(0, "right") :]
-        if values[n // 10] >= 0 and np.count_nonzero(np.diff(positive)) >= distinct:
+        if low >= 0 and np.count_nonzero(np.diff(positive)) >= (2 if as_factor else _DISTINCT):
             # So far below every usual value that the inverse sinh is a true logarithm there.
             unit = max(positive[0], positive[len(positive) // 50] / 100) / 100
-            if values[n // 50] <= 0:  # then a value near zero is as ordinary as zero is
-                unit = positive[len(positive) // 20]
+            if values[n // 50] <= 0 or (not as_factor and _reaches_zero(values, positive, step)):
+                unit = positive[len(positive) // 20]  # a value near zero is then as ordinary as 0
             forms.append(cls(0.0, float(unit), True, step))
         return forms
 
@@ -50,6 +56,17 @@ class Form(Record):
     def stretch(self, shaped: np.ndarray) -> np.ndarray | float:
         """How many of the user's units one shaped unit is, at these shaped values."""
         return self.unit * np.cosh(np.minimum(np.abs(shaped), 300)) if self.is_log else self.unit
+
+
+def _reaches_zero(values: np.ndarray, positive: np.ndarray, step: float) -> bool:
+    """Whether the values stay dense down to zero, as years of service do and prices do not."""
+    below, zeros, ones = np.diff(values.searchsorted([-np.inf, 0, step / 2, 1.5 * step]))
+    if not below and _FEW <= ones <= _CLIFF * zeros:
+        return True
+    # At an even density, twice as many rows reach twice as far.
+    marks = positive.take(minority(len(values)) * np.array([1, 2, 4, 8]), mode="clip")
+    rises = np.diff(np.log(marks))
+    return bool(rises.min() > _EVEN / 2 and np.median(rises) > _EVEN)
 
 
 @kernel

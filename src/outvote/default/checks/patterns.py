@@ -19,6 +19,7 @@ _COVERED = 0.8  # of the rows, by the usual shapes
 _DROP = 15  # from the rarest usual shape to the next. The lengths of 1 to 9,999 fall by 10 each.
 _LEAST_VALUES = 10  # fewer distinct values show no pattern
 _SHOWN_SHAPES = 3
+_SENTENCE = 20  # words, among which any character may come
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,8 @@ def fit_patterns(training: Training) -> list[Check]:
             trusted = levels.counts > minority(levels.counts.sum())
             trusted[-1] = False
         text = tidy_cells(column[:: 1 + len(column) // _EXAMINED]).drop_nulls()
-        if text.n_unique() >= _LEAST_VALUES:
+        is_prose = 2 * (text.str.count_matches(" ") >= _SENTENCE).sum() > len(text)
+        if text.n_unique() >= _LEAST_VALUES and not is_prose:
             for shape in Shape.all_for(text):
                 if found := _usual_shapes(text, shape):
                     usual, cost = found[0], training.from_odds(found[1])

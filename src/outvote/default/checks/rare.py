@@ -42,6 +42,8 @@ class RareLevel(Check):
         elif code == len(counts) - 1 and not counts[-1]:
             seen = "which was never seen before"
         text = f"{row.phrase(self.target)}, {seen}; {category.spell(expected)} is most common"
+        if code < len(category.levels) and category.levels[code] is None:
+            return Remark(text, "is blank", "", kind="blank")
         what = type(category).__name__.lower() if isinstance(category, Cycle) else "value"
         return Remark(text, f"has a rare {what}", row.shown(self.target), what)
 

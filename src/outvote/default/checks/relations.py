@@ -11,7 +11,7 @@ from outvote.default.checks.check import Check, Training
 from outvote.default.checks.extremes import best_form
 from outvote.default.checks.forms import Form
 from outvote.default.checks.regressing import Draft, Target, finish
-from outvote.default.checks.regression import Term
+from outvote.default.checks.regression import Regression, Term
 from outvote.default.checks.stepwise import centred_rows, least_gain, regress_last, residuals_of
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
@@ -46,7 +46,7 @@ def _columns(target: Target, training: Training) -> Iterator[_Column]:
     assert isinstance(number, Number)
     if values[0] == values[-1] or (isinstance(number, Date) and np.ptp(values) < _LONG_SPAN):
         return
-    forms = Form.candidates(values, target.forms[0].step, distinct=2)  # a count can be a factor
+    forms = Form.candidates(values, target.forms[0].step, as_factor=True)
     for form in forms[: 1 if isinstance(number, Date) else 2]:
         if not form.is_log or values[len(values) // 50] > 0:
             term = Term(target.feature, form, 0.0, 0.0, 0.0, form.step / 2 * (number.decimals != 0))
@@ -66,6 +66,7 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
     names = np.unique([training.features[own].column for own in features], return_inverse=True)[1]
     correlations[names[:, None] == names] = 0
     errors = _errors_so_far(training)
+    decided = {c.target for c in training.checks if isinstance(c, Regression) and c.is_exact}
     is_related = correlations.max(axis=1) ** 2 > least_gain(X.shape[1])
 
     def fit(feature: int) -> Iterator[Check]:
@@ -79,6 +80,8 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
             return
         best, (alone, grouped) = best_form(drafts), errors.get(feature, (np.inf, np.inf))
         worthwhile = best.error < min(alone + _WORTHWHILE, grouped + _WORTHWHILE / 3)
+        if best.choices and feature in decided:  # the terms would only judge groups of one row
+            return
         target = columns[int(np.argmax(features == feature))].target
         if worthwhile and (check := finish(best, target, training)):
             yield check

@@ -10,7 +10,9 @@ from outvote.table.text import tidy
 
 _SHARED = 0.1  # of the rows: a word that so many have belongs to the pattern, and to no one row
 _UNIVERSAL = 0.8  # and a mark that so many have is part of every value's frame
-_WORD, _PROSE = r"[\p{L}\p{M}]+", r"^[\p{L}\p{M} '\u2019.,/&()-]+$"
+_WORD, _PROSE = r"[\p{L}\p{M}]+", r"^[\p{L}\p{M} _'\u2019.,/&()\p{Pd}]+$"
+_PUNCTUATION = r"[!?:;\"#+*%$,.()\[\]\u2018\u201c\u201d\u2026]"
+_SHORT_NUMBER = r"(^|\s)(\d{1,4}['\u2019]?\p{L}{0,2}|\p{L}\d{1,4})(\s|$)"  # 66, 7th, 3D or K9
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,9 @@ class Shape(Record):
             return text.str.replace(f"^[^{self._marks}]*", "") if self.kept else text.str.head(0)
         if self.grain == "exact":
             return text.str.replace_all(r"[\p{L}\p{M}]", "a").str.replace_all(r"\d", "9")
-        digits = text.str.replace_all(r"\d+", "9")
         if self.grain == "classes":
-            bare = digits.str.replace_all(_WORD, "a").str.replace_all(r"[ '\u2019.,/&()-]", "")
-            return bare.str.split("").list.unique().list.sort().list.join("")
+            return _classes(text)
+        digits = text.str.replace_all(r"\d+", "9")
         token = pl.element()
         is_own = token.str.contains(f"^{_WORD}$") & ~token.is_in(self.kept)
         tokens = digits.str.extract_all(rf"{_WORD}|[^\p{{L}}\p{{M}}]+")
@@ -59,6 +60,17 @@ class Shape(Record):
     @property
     def _marks(self) -> str:
         return "".join(f"\\x{{{ord(mark):x}}}" for mark in self.kept)
+
+
+def _classes(text: pl.Series) -> pl.Series:
+    """Among several words, a short number or a mark of punctuation is ordinary writing."""
+    text = text.str.replace_all("_", " ")
+    is_phrase = text.str.contains(r"\S\s+\S") & text.str.contains(r"\p{L}{2}")
+    words = text.str.replace_all(_PUNCTUATION, " ").str.replace_all(r"\s", "  ")
+    text = words.str.replace_all(_SHORT_NUMBER, " ").zip_with(is_phrase.fill_null(False), text)
+    bare = text.str.replace_all(r"\d+", "9").str.replace_all(_WORD, "a")
+    bare = bare.str.replace_all(r"[\s'\u2019.,/&()\p{Pd}]", "")
+    return bare.str.split("").list.unique().list.sort().list.join("")
 
 
 def tidy_cells(column: pl.Series) -> pl.Series:

@@ -39,6 +39,7 @@ class Lexicon(Record):
     slips: float = 0.05  # the odds of a slip against a real value with as many rows, before...
     doubt: float = 0.015  # ...the chance of a real one being so alike, which is at least this
     habit: float = 2  # rows for each character: a short value that many share is likelier a code
+    crowded: float = 0.3  # where a real value is likelier to be as near, nearness is no sign
 
     def nearest(self, values: pl.Series, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each value, the place of another word with at `least` so many rows, and the edits."""
@@ -67,6 +68,7 @@ class Lexicon(Record):
         same = np.where(is_near, lengths - edits, 0)
         by_chance = lengths * len(self.words) * float(self.alphabet) ** -same.astype(float)
         as_alike = self.crowding.searchsorted(edits / lengths, "right") / len(self.words)
+        is_near &= as_alike + by_chance <= self.crowded
         as_alike += as_alike**2 * len(self.words) / 2  # in a crowd of codes, rare ones are real too
         again = counts.astype(float) ** np.minimum(edits, 8)  # the same several slips seldom recur
         doubt = self.doubt * np.maximum(counts / lengths / self.habit, 1)
@@ -157,6 +159,9 @@ def fit_spellings(training: Training) -> list[Check]:
         meant, odds = np.zeros(len(counts) + 1, np.int64), np.full(len(counts) + 1, -np.inf)
         if len(rare):
             meant[rare], odds[rare] = lexicon.judge(levels[rare], counts[rare])
+        # Among many values that recur, a few are near misses by chance.
+        if found := (odds[recurring := np.intersect1d(rare, codes)] > 0).sum():
+            odds[recurring] += np.log(found / (found + lexicon.doubt * len(recurring)))
         odds[_vouched_for(feature, codes[meant], odds > 0, training)] = -np.inf
         offset = training.from_odds(0.0)
         yield Misspelling(

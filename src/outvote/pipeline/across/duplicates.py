@@ -153,8 +153,8 @@ class Duplicates(Survey):
         text += f" under another {differing}" if differing else " exactly"
         if amounts := [each for each in self._setting.schema.numbers if each.is_amount]:
             values = self._setting.fetch(repeats.later).values(amount := amounts[-1])
-            whole = amount.spell(values[np.isfinite(values)].sum(), exact=True)
-            text += f"; {amount.column} is {whole} in all"
+            if whole := values[np.isfinite(values)].sum():
+                text += f"; {amount.column} is {amount.spell(whole, exact=True)} in all"
         own = ":".join(filter(None, [DUPLICATE, differing]))
         finding = Finding(own, DUPLICATE, (differing or names[0],), repeats.rows, text, _SCORE)
         but = f"but for its {differing}, " if differing else ""

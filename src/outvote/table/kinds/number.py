@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from outvote.table.column import Column, CountValues, Feature, Reader, quoted
+from outvote.table.kinds.category import CategoryColumn
 from outvote.table.kinds.coded import as_key
 from outvote.table.numbers import STRAY, find_unit
 from outvote.table.text import tidy
@@ -18,9 +19,11 @@ from outvote.table.times import DAY
 
 MOST = 0.7  # of the filled cells: the rest are strays, and do not change the column's kind
 _DURATION_UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+_MOST_BANDS = 30
+_LIMIT = re.compile(r"^[<>\u2264\u2265]|\+$")
 _AMOUNT_NAME = re.compile(
-    r"amount|amt|price|total|cost|fee|fare|charge|pa(id|yment)|revenue|sales|salary|balance|spend"
-    r"|betrag|preis|summe|montant|prix|importe|precio|[$\u00a3\u20ac]|usd|eur|gbp",
+    r"amount|price|total|payment|revenue|salary|balance|betrag|preis|summe\b|montant|importe|precio"
+    r"|\b(amt|cost|fee|fare|charge|paid|sale|spend|prix|usd|eur|gbp)s?\b|[$\u00a3\u20ac]",
     re.IGNORECASE,
 )
 
@@ -52,7 +55,8 @@ class Number(Feature):
     @cached_property
     def is_amount(self) -> bool:
         """Whether its values can be added up. Only the name can tell."""
-        return type(self) is Number and bool(_AMOUNT_NAME.search(self.column))
+        words = re.sub(r"[_\d]|(?<=[a-z])(?=[A-Z])", " ", self.column)
+        return type(self) is Number and bool(_AMOUNT_NAME.search(words))
 
     def spell(self, value: float, exact: bool = False) -> str:
         return f"{spell_number(float(value), self.decimals, exact)} {self.unit}".rstrip()
@@ -62,7 +66,7 @@ class Number(Feature):
         if math.isnan(value):
             is_word = written.lower() in (self.words or ())
             return f"{self.column} is {written if is_word else 'blank'}"
-        if value == STRAY or written.startswith(("<", ">", "\u2264", "\u2265")):
+        if value == STRAY or _LIMIT.search(written):
             return f"{self.column} is {written or 'inf'}"
         return f"{self.column} is {self.spell(value, exact=True)}"
 
@@ -78,7 +82,8 @@ class Duration(Number):
 
     def spell(self, value: float, exact: bool = False) -> str:
         unit = next((u for u, size in _DURATION_UNITS.items() if abs(value) >= 2 * size), "seconds")
-        return f"{spell_number(float(value) / _DURATION_UNITS[unit], 1, exact=False)} {unit}"
+        count = spell_number(float(value) / _DURATION_UNITS[unit], 1, exact=False)
+        return f"{count.removesuffix('.0')} {unit}"
 
     def replacement(self, value: float) -> str | None:
         minutes, seconds = divmod(round(abs(value)), 60)
@@ -99,6 +104,8 @@ class NumberColumn(Column):
         filled, numbers = (~np.isnan(values)).sum(), values[np.isfinite(values)]
         if not column.dtype.is_numeric() and len(numbers) < MOST * filled:
             return None
+        if len(numbers) < filled and _holds_bands(column, values):
+            return CategoryColumn.recognise(name, sample, "numbers and bands of them")
         if _holds_durations(column):
             return cls(name, "durations")
         if (numbers == numbers.round()).all() and (key := as_key(name, sample, values)):
@@ -130,6 +137,14 @@ def has_clock(column: pl.Series) -> bool:
 
 def _holds_durations(column: pl.Series) -> bool:
     return column.dtype == pl.Duration or has_clock(column)
+
+
+def _holds_bands(column: pl.Series, values: np.ndarray) -> bool:
+    """Few values, of which some that many rows share are like `2-10` or `4 or less`."""
+    if column.dtype != pl.String or column.n_unique() > _MOST_BANDS:
+        return False
+    words, counts = tidy(column.filter(values == STRAY)).rename("word").value_counts()
+    return bool((words.str.contains(r"\d") & (counts > max(len(column) ** 0.5 / 2, 5))).any())
 
 
 def common_words(column: pl.Series, values: np.ndarray) -> list[str]:

@@ -199,7 +199,15 @@ def holds_times(name: str, sample: Reader) -> bool:
     if column.dtype.is_numeric() or len(numbers) >= MOST * (~np.isnan(values)).sum():
         likely = has_clock(column) or _may_count_time(name, numbers)
         return likely and share_of_times() >= _NEARLY_ALL
-    return some_cells(column).str.contains(r"\d").any() and share_of_times() >= MOST
+    cells = some_cells(column)
+    return cells.str.contains(r"\d").any() and not _are_seasons(cells) and share_of_times() >= MOST
+
+
+def _are_seasons(cells: pl.Series) -> bool:
+    """Such as 2009-10 and 2010-11, which would pass for months."""
+    first, second = cells.str.extract_groups(r"^\s*\d\d(\d\d)[-/](\d\d)\s*$").struct.unnest()
+    follows = (first.cast(pl.Int32) + 1) % 100 == second.cast(pl.Int32)
+    return first.drop_nulls().n_unique() > 1 and follows.sum() >= MOST * len(cells)
 
 
 def _may_count_time(name: str, numbers: np.ndarray) -> bool:

@@ -72,7 +72,11 @@ class Panel:
         moments = (np.diff(self.times, prepend=np.nan) != 0) | (self.ranks == 0)
         if moments.all():
             return self
-        return self[np.lexsort((scrambled(columns, len(self)), moments.cumsum()))]
+        marks, moments = scrambled(columns, len(self)), moments.cumsum()
+        order = np.lexsort((marks, moments))
+        # Equal rows now lie together, which would pass for a course. Their places part them again.
+        marks = scrambled([(marks[order] >> np.uint64(11)).astype(float), self.ranks], len(self))
+        return self[order[np.lexsort((marks, moments))]]
 
     def span(self, place: int) -> slice:
         """The rows of the entity that has this one."""

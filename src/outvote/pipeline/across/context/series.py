@@ -187,10 +187,11 @@ def _steps(course: Course, crowding: float) -> np.ndarray:
     panel, moves = course.panel, np.abs(course.panel.changes(course.values))
     step = step_of(np.sort(course.values), course.number.decimals)
     steps = np.full(len(panel.counts), step / 2)
-    if (is_resting := (panel.mean(moves == 0) > 0.5) & (panel.sum(moves > 0) >= _LASTING)).any():
-        steps[is_resting] = (
-            crowding * panel.quantile(np.where(moves > 0, moves, np.nan), 0.5)[is_resting]
-        )
+    at_rest = course.values == panel.each(panel.quantile(course.values, 0.5))
+    is_resting = np.maximum(panel.mean(moves == 0), panel.mean(at_rest)) > 0.5
+    if (is_resting := is_resting & (panel.sum(moves > 0) >= _LASTING)).any():
+        usual = panel.quantile(np.where(moves > 0, moves, np.nan), 0.5)
+        steps[is_resting] = crowding * usual[is_resting]
     return steps
 
 

@@ -92,6 +92,8 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
         tried = [
             trial for each in choices if (trial := begin_trial(spool, each, name, when, is_asked))
         ]
+        if any(each.regularity > 0.5 and not each.entity for each in tried):
+            tried = [each for each in tried if not _is_by_a_flag(each, numbers)]
         if name and not is_asked and not any(each.regularity > 0.5 for each in tried):
             few = sorted((each for each in tried if each.entity), key=lambda each: each.size)
             for first, second in combinations(few[:_MOST_PAIRED], 2):
@@ -112,6 +114,13 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
     if entity == AUTO and best.size >= MANY:
         _leave_explained(best, spool, numbers)
     return Layout(best.entity, best.sequence, best.columns, calendar[best.sequence])
+
+
+def _is_by_a_flag(trial: Trial, numbers: dict[str, Number]) -> bool:
+    """Where all rows make one regular series, a number that is 0 or 1 names no one."""
+    return trial.size <= 2 and any(
+        name in numbers and not WHO.search(name) for name in trial.entity
+    )
 
 
 def _leave_explained(trial: Trial, spool: Spool, numbers: dict[str, Number]) -> None:

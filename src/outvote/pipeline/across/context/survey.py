@@ -41,6 +41,7 @@ _MOST_TRACES = 50  # of one column's events in a batch, since only the strongest
 _ALMOST = 0.999  # of the limit, for an odd row that belongs to no event
 _LARGEST = 1e30  # values are held here, so that their sums stay finite in single precision
 _MOST_NAMED = 6
+_MOST_IN_A_BURST = 0.25  # of the rows: more at one time are how the table was made
 
 
 class Context(Survey):
@@ -134,7 +135,7 @@ class Context(Survey):
         for batch in panel.batches(_BATCH) if span else ():
             own, shares = panel[batch], len(panel) / (batch.stop - batch.start)
             events += _of_this_file(find_bursts(own, span, sequence, self._rules, shares))
-        return events
+        return [each for each in events if len(each.rows) <= _MOST_IN_A_BURST * len(panel)]
 
     def _batch(
         self, history: History, column: str, how: str, values: np.ndarray, batch: slice
@@ -198,10 +199,9 @@ def _notes(layout: Layout, history: History, has_events: bool) -> list[str]:
     notes = []
     for how, way in ways.items():
         if names := [name for name, own in layout.columns.items() if own == how]:
-            if len(names) > _MOST_NAMED:
-                names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more"]
             count = f" ({len(history.panel.counts):,} in all)" * bool(who)
-            notes.append(f"{listed(names)} {'were' if names[1:] else 'was'} judged {way}{count}")
+            subject = f"{listed(names, _MOST_NAMED)} {'were' if names[1:] else 'was'}"
+            notes.append(f"{subject} judged {way}{count}")
     if not notes and has_events:
         notes.append(f"rows were followed {order}")
     if notes and (earlier := int((history.panel.rows < 0).sum())):

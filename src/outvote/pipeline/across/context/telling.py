@@ -59,7 +59,7 @@ class Teller:
             name += f"#{seen[name]}" * (seen[name] > 1)
             text = self._sentence(first)
             if columns := [*dict.fromkeys(e.column for e in group if e.column != first.column)]:
-                text += f"; {listed(columns)} {'are' if columns[1:] else 'is'} odd then too"
+                text += f"; {listed(columns, 4)} {'are' if columns[1:] else 'is'} odd then too"
             if others:
                 text += f"; so it is for {counted(len(others), 'other')} at that time"
             found.append(self._finding(name, group, text, scores, ramp))

@@ -112,11 +112,13 @@ def try_column(
     if turns <= max(2, _BACKWARDS * pairs) and (changes > 0).sum() > max(pairs / 3, 10 * turns):
         trial.columns[column] = METER
         return
+    if len(np.unique(own)) <= 2:  # a flag has states, and no course
+        return
     echo, is_clear = _echo(panel, scores, 1)
     if not (is_clear or trial.entity):
         is_clear = any(_echo(panel, scores, lag)[1] for lag in range(2, _LONGEST_LAG))
     is_mostly_untied = (panel.waits > 0).sum() > pairs / 2
-    if trial.regularity > 0.5 and len(np.unique(own)) > 2:
+    if trial.regularity > 0.5:
         trial.columns[column] = SERIES if is_clear or trial.entity or has_sequence else QUIET
     elif is_clear and (has_sequence or echo > _SMOOTH * (1 if is_mostly_untied else 2)):
         trial.columns[column] = SERIES

@@ -204,6 +204,5 @@ def _with_blanks(feature: Feature, values: np.ndarray, frame: pl.DataFrame) -> n
 def _with_its_effects(cause: Finding, findings: list[Finding]) -> Finding:
     own = next(each.columns for each in findings if each.id == cause.id)
     if others := [name for name in cause.columns if name not in own]:
-        named = listed(others[:4] + [f"{len(others) - 4} more"] * (len(others) > 4))
-        return replace(cause, text=f"{cause.text}; {named} changed with it")
+        return replace(cause, text=f"{cause.text}; {listed(others, 5)} changed with it")
     return cause
