@@ -14,7 +14,7 @@ from outvote.table.names import default_names
 
 
 def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") or hasattr(X, "__arrow_c_stream__")
+    return isinstance(X, pl.LazyFrame) or hasattr(X, "columns") or hasattr(X, "__arrow_c_stream__")
 
 
 def plain_name(name: str) -> str:

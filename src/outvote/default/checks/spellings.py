@@ -68,7 +68,8 @@ class Lexicon(Record):
         same = np.where(is_near, lengths - edits, 0)
         by_chance = lengths * len(self.words) * float(self.alphabet) ** -same.astype(float)
         as_alike = self.crowding.searchsorted(edits / lengths, "right") / len(self.words)
-        is_near &= as_alike + by_chance <= self.crowded
+        too_rare = np.sort(self.counts).searchsorted(self.commoner * counts) / len(self.words)
+        is_near &= as_alike + (1 - too_rare) * by_chance <= self.crowded
         as_alike += as_alike**2 * len(self.words) / 2  # in a crowd of codes, rare ones are real too
         again = counts.astype(float) ** np.minimum(edits, 8)  # the same several slips seldom recur
         doubt = self.doubt * np.maximum(counts / lengths / self.habit, 1)
