@@ -90,8 +90,10 @@ RACES = {
 def best(fit, X):
     with redirect_stdout(StringIO()):
         fit(X[:64])
-        first = seconds(lambda: fit(X))
-        return first if first > 2 else min(first, seconds(lambda: fit(X), 2))
+        times = [seconds(lambda: fit(X))]
+        while sum(times) < 3 and len(times) < 20:
+            times.append(seconds(lambda: fit(X)))
+        return min(times)
 
 
 def whole_commands(folder):

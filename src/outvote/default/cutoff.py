@@ -51,7 +51,7 @@ class Blend(Record):
     """
 
     slope: float = 10.0  # a cell lifts an unflagged row only as it nears its limit
-    jury_weight: float = 0.7
+    jury_weight: float = 1.6
     step: float = 0.2  # that a cell adds as it gets clear of its limit
     cell_weight: float = 0.2
     growth: float = 0.05  # the jury's part levels off, since a harmless rare flag can startle it

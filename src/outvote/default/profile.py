@@ -40,8 +40,9 @@ class Portrait(Record):
             quantiles = ordered[(LEVELS * len(ordered)).astype(int)]
             edges = number_edges(quantiles)
             if len(ordered) == len(values) and count == 1:  # the usual case needs no binning
-                ends = ordered.searchsorted(np.append(edges, [np.inf] * 3), "right")
-                return cls(index, edges, quantiles, np.diff(ends, prepend=0)[None])
+                ends = np.full(len(edges) + 4, len(ordered))
+                ends[0], ends[1:-3] = 0, ordered.searchsorted(edges, "right")
+                return cls(index, edges, quantiles, (ends[1:] - ends[:-1])[None])
         portrait = cls(index, edges, quantiles, np.empty((0, 0)))
         places = periods * portrait.size + portrait.bins(values)
         counts = np.bincount(places, minlength=count * portrait.size)

@@ -51,9 +51,8 @@ def conform(image: Image.Image, shape: Shape) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if shape[2] == 1 else "RGB")
-    return np.asarray(image.resize(shape[1::-1], Image.Resampling.BICUBIC, reducing_gap=3)).reshape(
-        shape
-    )
+    image = image.resize(shape[1::-1], Image.Resampling.BICUBIC, reducing_gap=3)
+    return np.asarray(image).reshape(shape)
 
 
 def pixel_kind(pixels: np.ndarray) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outvote.core.record import Record
-from outvote.kernels.jit import kernel
+from outvote.kernels.jit import inline, kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,24 +19,27 @@ class Edges(Record):
     def apply(self, images: np.ndarray) -> np.ndarray:
         """From (image, height, width, channel). Roots keep strong edges from drowning the rest."""
         down, across = (self._pooling(side) for side in images.shape[1:3])
-        sums = np.zeros(
-            (len(images), len(down), len(across), images.shape[3], max(self.directions, 1))
-        )
+        each = len(down), len(across), images.shape[3], max(self.directions, 1)
+        sums = np.zeros((len(images), *each))
         _pool_gradients(np.require(images, np.float32, ["C", "W"]), down, across, sums)
         return np.sqrt(sums.reshape(len(images), -1))
 
     def _pooling(self, side: int) -> np.ndarray:
         centres = (np.arange(self.cells) + 0.5) * side / self.cells - 0.5
-        return np.exp(
-            -0.5 * ((np.arange(side) - centres[:, None]) * self.cells / side / self.blur) ** 2
-        )
+        distances = (np.arange(side) - centres[:, None]) * self.cells / side
+        return np.exp(-0.5 * (distances / self.blur) ** 2)
+
+
+@inline
+def _pixel(image: np.ndarray, y: int, x: int, channel: int) -> float:
+    """Outside the picture is black, so that its border shows how bright it is."""
+    return image[y, x, channel] if 0 <= y < len(image) and 0 <= x < image.shape[1] else 0.0
 
 
 @kernel
 def _pool_gradients(
     images: np.ndarray, down: np.ndarray, across: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Outside the picture is black, so that its border shows how bright it is."""
     count, height, width, channels = images.shape
     directions = sums.shape[4]
     line = np.empty((len(across), channels, directions))
@@ -46,23 +49,16 @@ def _pool_gradients(
             line[:] = 0
             for x in range(width):
                 for c in range(channels):
-                    dy = (image[y + 1, x, c] if y + 1 < height else 0) - (
-                        image[y - 1, x, c] if y else 0
-                    )
-                    dx = (image[y, x + 1, c] if x + 1 < width else 0) - (
-                        image[y, x - 1, c] if x else 0
-                    )
+                    dy = _pixel(image, y + 1, x, c) - _pixel(image, y - 1, x, c)
+                    dx = _pixel(image, y, x + 1, c) - _pixel(image, y, x - 1, c)
                     if dx or dy:
                         place = (np.arctan2(dy, dx) / (2 * np.pi) + 1) * directions
-                        length = np.hypot(dx, dy)
-                        first, part = int(place), place - int(place)
+                        length, part = np.hypot(dx, dy), place - int(place)
+                        before, after = int(place) % directions, (int(place) + 1) % directions
                         for cell in range(len(across)):
-                            line[cell, c, first % directions] += (
-                                across[cell, x] * length * (1 - part)
-                            )
-                            line[cell, c, (first + 1) % directions] += (
-                                across[cell, x] * length * part
-                            )
+                            weight = across[cell, x] * length
+                            line[cell, c, before] += weight * (1 - part)
+                            line[cell, c, after] += weight * part
             flat = line.ravel()
             for cell in range(len(down)):
                 own = sums[index, cell].ravel()

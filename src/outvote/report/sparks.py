@@ -47,18 +47,17 @@ class Sparks:
         if np.isnan(values).all():
             return values
         values = values - np.nanmedian(values)
-        unit = (
-            2 * float(np.nanquantile(np.abs(values[: self._size]), 0.9))
-            if np.isfinite(values[: self._size]).any()
-            else 0
-        )
+        usual = np.abs(self._usual(values))
+        unit = 2 * float(np.quantile(usual, 0.9)) if len(usual) else 0
         return np.array(Axis(values, start, end, "asinh", unit or 1)(values))
+
+    def _usual(self, values: np.ndarray) -> np.ndarray:
+        """The sample's finite ones."""
+        return (own := values[: self._size])[np.isfinite(own)]
 
     def _histogram(self, feature: Feature) -> dict[str, Any]:
         xs = self._places(feature, 6, _WIDTH - 6)
-        counts, edges = np.histogram(
-            xs[: self._size][np.isfinite(xs[: self._size])], _BINS, (4, _WIDTH - 4)
-        )
+        counts, edges = np.histogram(self._usual(xs), _BINS, (4, _WIDTH - 4))
         return self._bar_chart(edges[:-1], edges[1] - edges[0] - 0.6, counts, xs[self._size :])
 
     def _levels(self, category: Category) -> dict[str, Any]:

@@ -38,22 +38,20 @@ def _padded(values: Any) -> list[float]:
     return [float(np.min(values)) - margin, float(np.max(values)) + margin]
 
 
+def _aurocs(summary: dict[str, Any]) -> dict[str, float]:
+    names = (key for key in summary if key.endswith("_auroc") and key != "std_auroc")
+    return {key.removesuffix("_auroc"): summary[key] for key in names if summary[key] is not None}
+
+
 def _strips(studies: Sequence[Study], summaries: list[dict[str, Any]]) -> dict[str, Any]:
     """A strip for each method: a dot for each configuration, under its quartiles and marks."""
-    marks = [
-        {
-            key: each[key]
-            for key in each
-            if key.endswith("_auroc") and key != "std_auroc" and each[key] is not None
-        }
-        for each in summaries
-    ]
+    marks = [*map(_aurocs, summaries)]
     x = Axis(_padded([value for each in marks for value in each.values()]), 150, 1060)
     rng = np.random.default_rng(0)
     rows = []
     for index, (study, own) in enumerate(zip(studies, marks, strict=True)):
         y, each = _STRIP_HEIGHT * (index + 0.5), study.auroc.mean(axis=1)[:_MOST_DOTS]
-        places = {key.removesuffix("_auroc"): x(value) for key, value in own.items()}
+        places = {key: x(value) for key, value in own.items()}
         rows.append(
             {
                 "method": study.method,
@@ -84,34 +82,27 @@ def _section(study: Study, summary: dict[str, Any], labelled: bool) -> dict[str,
         "listed": runs,
         "names": sorted({n for each in study.configs for n in each}),
     }
-    if not labelled:
-        return section
-    curve = summary["auroc_by_size"]
-    sizes, means, spreads = (
-        np.array([point[key] for point in curve]) for key in ("size", "mean", "deviation")
-    )
-    x, y = Axis(sizes, 52, 508, "log"), Axis(_padded([means - spreads, means + spreads]), 262, 14)
-    band = zip(
-        x(np.r_[sizes, sizes[::-1]]),
-        y(np.r_[means + spreads, (means - spreads)[::-1]]),
-        strict=True,
-    )
-    growth = {
-        "x": x,
-        "y": y,
-        "line": _points(zip(x(sizes), y(means), strict=True)),
-        "band": _points(band),
-    }
-    total, whole = seconds.sum(), summary["hyper_ensemble_auroc"]
-    x = Axis([0.8 * seconds.min(), 1.3 * total], 52, 508, "log")
-    y = Axis(_padded(np.r_[quality, whole]), 262, 14)
-    cost = {
-        "x": x,
-        "y": y,
-        "dots": dots(x(seconds[:_MOST_DOTS]), y(quality[:_MOST_DOTS])),
-        "ensemble": (x(total), y(whole)),
-    }
-    return section | {"growth": growth, "cost": cost}
+    if labelled:
+        section["growth"] = _growth(summary["auroc_by_size"])
+        section["cost"] = _cost(seconds, quality, summary["hyper_ensemble_auroc"])
+    return section
+
+
+def _growth(curve: list[dict[str, float]]) -> dict[str, Any]:
+    """An ensemble's AUROC as it gains members, in a band of one deviation."""
+    sizes, means, spreads = np.array([(p["size"], p["mean"], p["deviation"]) for p in curve]).T
+    low, high = means - spreads, means + spreads
+    x, y = Axis(sizes, 52, 508, "log"), Axis(_padded([low, high]), 262, 14)
+    band = _points(x(np.r_[sizes, sizes[::-1]]), y(np.r_[high, low[::-1]]))
+    return {"x": x, "y": y, "line": _points(x(sizes), y(means)), "band": band}
+
+
+def _cost(seconds: np.ndarray, aurocs: np.ndarray, whole: float) -> dict[str, Any]:
+    """Each configuration's AUROC against its time, and the `whole` ensemble's."""
+    x = Axis([0.8 * seconds.min(), 1.3 * seconds.sum()], 52, 508, "log")
+    y = Axis(_padded(np.r_[aurocs, whole]), 262, 14)
+    each = dots(x(seconds[:_MOST_DOTS]), y(aurocs[:_MOST_DOTS]))
+    return {"x": x, "y": y, "dots": each, "ensemble": (x(seconds.sum()), y(whole))}
 
 
 def _verdict(influence: dict[str, float]) -> str:
@@ -131,5 +122,5 @@ def _verdict(influence: dict[str, float]) -> str:
     return text + ", but the seed alone matters more" * (influence.get("seed", 0) > most)
 
 
-def _points(pairs: Any) -> str:
-    return " ".join(f"{x},{y}" for x, y in pairs)
+def _points(xs: list[float], ys: list[float]) -> str:
+    return " ".join(f"{x},{y}" for x, y in zip(xs, ys, strict=True))

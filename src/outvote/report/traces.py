@@ -52,19 +52,17 @@ def trace_chart(trace: Trace) -> dict[str, Any]:
     spread = np.ptp(xs[marked]) if len(marked) else 0
     shade = max(spread, _LEAST_SHADE)
     is_few = len(marked) <= _MOST_DOTS or np.ptp(marked) >= 2 * len(marked)
+    points = dots(xs[marked].round(1), ys[marked].round(1))
+    left = round(xs[marked[0]] - (shade - spread) / 2, 1) if len(marked) else None
     return {
         "x": x,
         "y": y,
         "label": trace.label,
         "band": _line(*outline) + "z" * bool(known.any()),
         "line": _line(xs, ys),
-        "event": dots(xs[marked].round(1), ys[marked].round(1))
-        if is_few
-        else _line(xs, np.where(trace.is_event, ys, np.nan)),
+        "event": points if is_few else _line(xs, np.where(trace.is_event, ys, np.nan)),
         "event_width": 7 if is_few else 2,
-        "shade": (round(xs[marked[0]] - (shade - spread) / 2, 1), round(shade, 1))
-        if len(marked)
-        else None,
+        "shade": None if left is None else (left, round(shade, 1)),
     }
 
 

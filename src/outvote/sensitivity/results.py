@@ -12,6 +12,7 @@ from outvote.ensembles.selection import unit_profiles
 _SIZES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500)
 _DRAWS = 100
 _TOP_SHARE = 0.05
+_QUARTILES = "min", "lower_quartile", "median", "upper_quartile", "max"
 
 
 @dataclass(frozen=True)
@@ -95,17 +96,11 @@ class Study:
     def _accuracy(self) -> dict[str, Any]:
         each, picked = self.auroc.mean(axis=1), None
         if np.isfinite(self.losses).all():
-            picked = float(
-                np.take_along_axis(self.auroc, self.losses.argmin(axis=0)[None], 0).mean()
-            )
-        names = (
-            "min_auroc",
-            "lower_quartile_auroc",
-            "median_auroc",
-            "upper_quartile_auroc",
-            "max_auroc",
-        )
-        return dict(zip(names, np.quantile(each, np.linspace(0, 1, 5)).tolist(), strict=True)) | {
+            lowest = self.losses.argmin(axis=0)[None]
+            picked = float(np.take_along_axis(self.auroc, lowest, 0).mean())
+        quartiles = zip(_QUARTILES, np.quantile(each, np.linspace(0, 1, 5)).tolist(), strict=True)
+        return {
+            **{f"{name}_auroc": value for name, value in quartiles},
             "mean_auroc": float(each.mean()),
             "std_auroc": float(each.std()),
             "lowest_loss_auroc": picked,

@@ -83,6 +83,10 @@ class Training:
     def limit(self, surprise: np.ndarray) -> float:
         return limit_of(surprise, self.width)
 
+    @property
+    def sampled(self) -> Cells:
+        return self.cells if len(self.sample) == len(self.cells) else self.cells.take(self.sample)
+
     @cached_property
     def strictest(self) -> float:
         """The limit of a check that finds nothing else wrong."""

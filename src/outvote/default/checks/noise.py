@@ -61,10 +61,11 @@ class Noise(Record):
 
 def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
     values, count, heaviest = part.values, len(part.values), _HEAVIEST
+    spread = values.item(3 * count // 4) - values.item(count // 4)
     if is_log:  # an exponential tail is a power law already, and a lowest price is no hard limit
-        heaviest, step = _LIGHTEST, max(step, (values[3 * count // 4] - values[count // 4]) / 4)
+        heaviest, step = _LIGHTEST, max(step, spread / 4)
     # A few values cannot show that a tail ends sooner than their own spread suggests.
-    step = max(step, 2 * (values[3 * count // 4] - values[count // 4]) / count**0.5)
+    step = max(step, 2 * spread / count**0.5)
     least, half = min(minority(total), max(count // 8, 1), (count - 1) // 2), (count - 1) // 2
     fields = [values[count // 2], count / total]
     for sign, inwards, loose in ((-1, values, part.below), (1, values[::-1], part.above)):
@@ -72,7 +73,7 @@ def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
         beyond = max(least, min(loose, count // 8) + least // 2, 1)
         marks = [beyond * max(min(16, count / 2 / beyond), 1) ** power for power in (0, 0.5, 1)]
         places = (round(mark) - min(loose, beyond - least // 2) for mark in marks)
-        points = [sign * inwards[min(max(place, 0), half)] for place in places]
+        points = [sign * inwards.item(min(max(place, 0), half)) for place in places]
         edge, scale, shape = _tail(points, marks, step, heaviest)
         fields += [sign * edge, math.log(max(total / 2 / beyond, 1)), scale, shape]
     return fields
@@ -90,7 +91,7 @@ def _tail(
     variance = 2 / marks[0] / fold**2
     shape = np.log((outer + step) / (inner + step)) / fold / (1 + variance / _SHAPE_DOUBT**2)
     shape = min(max(shape, 1 / marks[2]), heaviest)
-    scale = (outer + inner) * shape / -np.expm1(-2 * fold * shape)
+    scale = (outer + inner) * shape / -math.expm1(-2 * fold * shape)
     return points[0], max(scale * (1 + 1 / math.sqrt(marks[2])), step), shape
 
 

@@ -85,11 +85,11 @@ class Draft:
     def error(self) -> float:
         """Minus the log likelihood of a row, but for a constant. Far rows count as merely far."""
         known = np.isfinite(self.residuals)
-        if not known.any():
+        if not len(distances := np.abs(self.residuals[known])):
             return np.inf
-        stretch, distances = self.form.stretch(self.actual[known]), np.abs(self.residuals[known])
         typical = np.minimum(distances, 5 * (spread_of(distances) or distances.mean())).mean()
-        return float(np.mean(np.log(np.hypot(typical * stretch, self.form.step / 4))))
+        errors = np.hypot(typical * self.form.stretch(self.actual[known]), self.form.step / 4)
+        return float(np.log(errors).mean())
 
     def with_keys(self, target: int, training: Training) -> Self:
         """Each next key is the one that best explains what the earlier ones leave."""
@@ -108,7 +108,7 @@ class Draft:
     def with_choices(self, choices: list[tuple[int, ...]], training: Training) -> Self:
         residuals = self.residuals
         for choice in choices:
-            key, codes = training.keys.chosen(choice, training.cells.take(training.sample))
+            key, codes = training.keys.chosen(choice, training.sampled)
             offsets = Levels.fit(key, codes, residuals).offsets(codes, residuals)
             residuals = residuals - np.nan_to_num(offsets)
         return replace(self, choices=[*self.choices, *choices], residuals=residuals)

@@ -50,8 +50,8 @@ def _columns(target: Target, training: Training) -> Iterator[_Column]:
     for form in forms[: 1 if isinstance(number, Date) else 2]:
         if not form.is_log or values[len(values) // 50] > 0:
             term = Term(target.feature, form, 0.0, 0.0, 0.0, form.step / 2 * (number.decimals != 0))
-            shaped = term.shaped(training.cells.take(training.sample))
-            if np.isfinite(shaped).sum() > 2:
+            shaped = term.shaped(training.sampled)
+            if np.count_nonzero(np.isfinite(shaped)) > 2:
                 yield _Column(target, term, shaped)
 
 
@@ -59,7 +59,7 @@ def _fit_block(columns: list[_Column], training: Training) -> list[Check]:
     X = np.array([each.shaped for each in columns])
     filled = centred_rows(X, np.arange(X.shape[1]))[1]
     deviations = np.maximum(np.sqrt(np.vecdot(filled, filled) / X.shape[1]), 1e-30)
-    unit = (filled / deviations[:, None]).astype(np.float32)
+    unit = np.divide(filled, deviations[:, None], out=np.empty(X.shape, np.float32))
     signed = unit @ unit.T / X.shape[1]
     correlations = np.abs(signed)
     features = np.array([each.term.feature for each in columns])

@@ -19,7 +19,7 @@ from outvote.kernels.jit import kernel
 
 _TREES = 200  # twice the usual, since a row shares its leaf with a mark in few of them
 _LEAST_SPREAD = 0.02  # of paths, as a share of their mean, in a crowd that is nearly all alike
-_WAVES, _FREQUENCY, _RIPPLE = 8, 20, 0.3  # per deviation; and its own deviation, in log-odds
+_WAVES, _FREQUENCY, _RIPPLE = 8, 20, 0.5  # per deviation; and its own deviation, in log-odds
 _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss that ends it
 
 
@@ -27,17 +27,17 @@ _MOST_STEPS, _SETTLED = 30, 1e-4  # of Newton's method, and the fall in its loss
 class Prior(Record):
     """The log-odds of being real before any mark, and the variance that each term adds to them."""
 
-    typical: float = -1.0
+    typical: float = -2.5
     slope: float = 0.2  # from a typical row to one at the cut-off
     isolation: float = 0.2  # for each deviation by which the trees find a row easy to set apart
     level: float = 0.5  # all rows
-    column: float = 12.0  # rows that are near in one column
+    column: float = 25.0  # rows that are near in one column
     row: float = 5.0  # rows that are near in all
     region: float = 25.0  # rows that a random tree puts in one leaf, as in AAD
     tail: float = 2.0  # rows that are far out on the same side of a column
     member: float = 5.0  # rows that the same members find odd
     fault: float = 10.0  # rows that fail the same check
-    sharpness: float = 1.8  # of nearness in a column, per deviation
+    sharpness: float = 3.0  # of nearness in a column, per deviation
     reach: float = 2.5  # how much farther nearness in all columns extends
     tail_start: float = 0.5  # in deviations
 

@@ -36,10 +36,8 @@ def leaves_of(tree: Tree, points: np.ndarray) -> np.ndarray:
     low, high = np.zeros(len(points), int), np.full(len(points), len(tree.tiles))
     for _ in range(len(tree.tiles).bit_length()):
         middle = (low + high) // 2
-        left = (
-            points[np.arange(len(points)), tree.split_columns[middle]] < tree.split_values[middle]
-        )
-        left &= middle > low
+        values = points[np.arange(len(points)), tree.split_columns[middle]]
+        left = (values < tree.split_values[middle]) & (middle > low)
         low, high = np.where(left, low, middle), np.where(left, middle, high)
     return low
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
+from outvote.kernels.jit import kernel, read_only
 from outvote.table.column import Column, CountValues, Feature, Reader, quoted
 from outvote.table.kinds.category import CategoryColumn
 from outvote.table.kinds.coded import as_key
@@ -158,12 +159,22 @@ def common_words(column: pl.Series, values: np.ndarray) -> list[str]:
 
 def count_decimals(values: np.ndarray) -> int:
     """How many decimals nearly all of the values are written with, or -1 for more than six."""
-    values = np.sort(values[np.isfinite(values)])
-    values = values[:: 1 + len(values) // 200].clip(-1e9, 1e9)
-    scaled = values * 10.0 ** np.arange(7)[:, None]
-    whole = np.abs(scaled - scaled.round()) <= 2e-7 * np.abs(scaled).clip(max=1e5)
-    fits = whole.sum(axis=1) > 0.95 * len(values)
-    return int(fits.argmax()) if fits.any() else -1
+    values = read_only(values)
+    return _count_decimals(values, 0.05 * np.count_nonzero(np.isfinite(values)))
+
+
+@kernel
+def _count_decimals(values: np.ndarray, too_many: float) -> int:
+    for decimals in range(7):
+        finer, factor = 0, 10.0**decimals
+        for value in values:
+            scaled = abs(value) * factor
+            finer += abs(value) < 1e9 and abs(scaled - np.rint(scaled)) > 2e-7 * min(scaled, 1e5)
+            if finer >= too_many:
+                break
+        if finer < too_many:
+            return decimals
+    return -1
 
 
 def spell_number(value: float, decimals: int, exact: bool) -> str:
