@@ -103,3 +103,62 @@ def test_only_an_amount_is_added_up(name, is_amount):
 
 def test_a_whole_duration_has_no_decimals():
     assert [Duration("").spell(days * 86400) for days in (165, 2.5)] == ["165 days", "2.5 days"]
+
+
+def test_a_hyphen_may_join_a_number_to_a_word():
+    names = [f"{a} {b}" for a, b in zip(words(600), words(600, 1), strict=True)]
+    names[:4] = "datsun 280-zx", "mazda rx-7", '6" b.l.t.', "joh4n smith"
+    assert scan(name=names).cells["row"].to_list() == [3]
+
+
+def test_numbers_of_several_lengths_may_be_shorter_still_but_no_longer():
+    ids = np.random.default_rng(0).integers(100_000, 2_000_000, 700)
+    ids[:3] = 95_719, 63_375, 13_454_352
+    assert scan(id=ids).cells["row"].to_list() == [2]
+
+
+@pytest.mark.parametrize(("rare", "is_slip"), [("mother", False), ("ohter", True)])
+def test_a_recurring_word_with_another_first_letter_is_no_slip(rare, is_slip):
+    kinds = np.repeat(["blood", "needle", "other", rare], [2000, 300, 70, 7])
+    found = scan(kind=np.random.default_rng(0).permutation(kinds)).findings
+    assert ("spelling" in {each.kind for each in found}) == is_slip
+
+
+def test_rows_that_lack_the_same_cells_are_no_repeats():
+    cells = np.random.default_rng(0).lognormal(3, 1, (300, 8)).round(1)
+    cells[:6, 1:], cells[:6, 0], cells[7] = np.nan, [3, 3, 5, 5, 6, 6], cells[6]
+    findings = outvote.scan(pl.DataFrame(cells).insert_column(0, pl.Series(words(300)))).findings
+    assert [f.rows.tolist() for f in findings if f.kind == "duplicate"] == [[6, 7]]
+
+
+def test_a_large_estimate_has_no_decimals():
+    gdp = Number("gdp", decimals=1)
+    assert (gdp.spell(3_517_366_502.04), gdp.spell(1502.04)) == ("3,517,366,502", "1502.0")
+
+
+@pytest.mark.parametrize("spread", [0.3, 0.6])
+def test_noise_that_multiplies_a_season_has_no_spikes(spread):
+    hours = np.arange(2000)
+    time = np.datetime64("2026-01-01", "ms") + hours * np.timedelta64(1, "h")
+    usual, quiet = 50 * np.exp(np.sin(hours * np.pi / 12)), 0
+    for seed in range(6):
+        latency = usual * np.random.default_rng(seed).lognormal(0, spread, len(hours))
+        quiet += not outvote.scan(pl.DataFrame({"time": time, "ms": latency})).findings
+    latency[1002] = usual[1002] * np.exp(7.5 * spread)
+    assert quiet >= 5 and outvote.scan(pl.DataFrame({"time": time, "ms": latency})).flags[1002]
+
+
+@pytest.mark.parametrize(("name", "shape"), [("used", 20), ("odometer", 1)])
+def test_a_meter_in_whole_numbers_is_no_running_number(name, shape):
+    meter = np.random.default_rng(0).gamma(shape, 30 / shape, 2000).astype(int).cumsum()
+    meter += np.arange(2000)
+    meter[900] -= 5000
+    day = np.datetime64("2020-01-01") + np.arange(2000)
+    first = outvote.scan(pl.DataFrame({"day": day, name: meter})).findings[0]
+    assert (first.kind, first.rows.tolist()) == ("backwards", [900])
+
+
+@pytest.mark.parametrize(("stride", "kept"), [(1, 0.05), (1, 0.5), (10, 0.8), (10, 0.3)])
+def test_running_numbers_may_skip(stride, kept):
+    ticket = stride * np.flatnonzero(np.random.default_rng(0).random(30_000) < kept) + 1000
+    assert scan(ticket=ticket).model.columns_[0].why == "a running number"

@@ -10,6 +10,7 @@ from outvote.default.checks.cells import Cells, Remark, Row
 from outvote.default.checks.check import Check, Training
 from outvote.default.checks.shapes import Shape, tidy_cells
 from outvote.default.checks.surprise import minority
+from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.time import Date
 from outvote.table.kinds.written import Written
@@ -58,10 +59,14 @@ class Pattern(Check):
             fault = f"unlike the others, it has no {_named(lacking)}"
         else:
             fault = "the others have another form"
-        if not np.isnan(expected):
+        if not (np.isnan(expected) or _is_blank(row.features[self.target], expected)):
             usual = row.spell(self.target, expected)
             fault, shown = f"{fault}, and its row suggests {usual}", f"{shown} for {usual}"
         return Remark(f"{said}; {fault}", "is malformed", shown)
+
+
+def _is_blank(feature: Feature, code: float) -> bool:
+    return isinstance(feature, Category) and feature.levels[int(code)] is None
 
 
 def _named(marks: list[str]) -> str:
@@ -109,5 +114,7 @@ def _usual_shapes(text: pl.Series, shape: Shape) -> tuple[list[str], float] | No
     if not len(ends):
         return None
     end = ends[0]
-    usual = [*names[: end + 1], *tally.filter(is_fixed)["shape"].sort()]
-    return usual, float(np.log(drops[end]))
+    usual = names[: end + 1].to_list()
+    if shape.grain == "exact" and end and set("".join(usual)) == {"9"}:
+        usual.append(min(usual)[1:])  # numbers of no fixed length run on below the commonest
+    return [*usual, *tally.filter(is_fixed)["shape"].sort()], float(np.log(drops[end]))

@@ -11,7 +11,7 @@ from outvote.table.text import tidy
 _SHARED = 0.1  # of the rows: a word that so many have belongs to the pattern, and to no one row
 _UNIVERSAL = 0.8  # and a mark that so many have is part of every value's frame
 _WORD, _PROSE = r"[\p{L}\p{M}]+", r"^[\p{L}\p{M} _'\u2019.,/&()\p{Pd}]+$"
-_PUNCTUATION = r"[!?:;\"#+*%$,.()\[\]\u2018\u201c\u201d\u2026]"
+_PUNCTUATION = r"[!?:;\"#+*%$,./()\[\]\p{Pd}\u2018\u201c\u201d\u2026]"
 _SHORT_NUMBER = r"(^|\s)(\d{1,4}['\u2019]?\p{L}{0,2}|\p{L}\d{1,4})(\s|$)"  # 66, 7th, 3D or K9
 
 
@@ -65,7 +65,7 @@ class Shape(Record):
 def _classes(text: pl.Series) -> pl.Series:
     """Among several words, a short number or a mark of punctuation is ordinary writing."""
     text = text.str.replace_all("_", " ")
-    is_phrase = text.str.contains(r"\S\s+\S") & text.str.contains(r"\p{L}{2}")
+    is_phrase = text.str.contains(r"\S\s+\S") & text.str.contains(r"\p{L}.*\p{L}")
     words = text.str.replace_all(_PUNCTUATION, " ").str.replace_all(r"\s", "  ")
     text = words.str.replace_all(_SHORT_NUMBER, " ").zip_with(is_phrase.fill_null(False), text)
     bare = text.str.replace_all(r"\d+", "9").str.replace_all(_WORD, "a")

@@ -71,7 +71,9 @@ class Lexicon(Record):
         too_rare = np.sort(self.counts).searchsorted(self.commoner * counts) / len(self.words)
         is_near &= as_alike + (1 - too_rare) * by_chance <= self.crowded
         as_alike += as_alike**2 * len(self.words) / 2  # in a crowd of codes, rare ones are real too
-        again = counts.astype(float) ** np.minimum(edits, 8)  # the same several slips seldom recur
+        # The same several slips seldom recur, and a wrong first letter is soon noticed.
+        glaring = (values.str.head(1) != words.str.head(1)).to_numpy()
+        again = counts.astype(float) ** (np.minimum(edits, 8) + glaring)
         doubt = self.doubt * np.maximum(counts / lengths / self.habit, 1)
         odds = self.counts[places] / again * self.slips / (doubt + by_chance + as_alike)
         is_slip = is_near & ~self._differs(values, words)

@@ -38,8 +38,13 @@ class Coincidence:
             others = found["count"].fill_null(0).to_numpy() - copies
             # Good and Turing's estimate, for a value that no other row has.
             lone = (2 * (counts == 2).sum() + 1) / ((counts == 1).sum() + 1)
-            chances *= np.where(others > 0, others, min(lone, 1)) / self._rows
+            own = np.where(others > 0, others, min(lone, 1)) / self._rows
+            chances *= np.where(_are_blank(rows[name]), 1, own)  # to lack the same is no likeness
         return chances
+
+
+def _are_blank(cells: pl.Series) -> np.ndarray:
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null().to_numpy()
 
 
 def _by_other_values(rows: pl.DataFrame) -> float:

@@ -17,6 +17,8 @@ from outvote.table.numbers import find_unit
 
 _SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$")
 _LIKELY_NAME = re.compile(r"(key|code|zip|phone|sku|num|number|[\W_](no|nr))$", re.IGNORECASE)
+_METER_NAME = re.compile(r"(meter|reading|mileage|kwh|km|total)s?$|^cumul", re.IGNORECASE)
+_FEW_SMALL = 0.04  # of random skips, a sixth are under a quarter of the median
 _CHANCE_TIES = 6  # a quantity that should tie so often by chance is very unlikely never to
 _LUMPY = 2.5  # times as many ties as neighbouring values' counts would give
 _MANY_VALUES = 50
@@ -31,7 +33,7 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
     if _SURE_NAME.search(name) or (is_named and _has_one_length(numbers)):
         why = "named like a key"
     elif len(numbers) >= FEW_ROWS and _avoids_ties(distinct, counts):
-        return RunningNumber(name, "a running number")
+        return None if _is_meter(name, distinct) else RunningNumber(name, "a running number")
     elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
         why = "codes with leading zeros"
     elif not _is_lumpy(distinct, counts):
@@ -54,6 +56,16 @@ def _avoids_ties(distinct: np.ndarray, counts: np.ndarray) -> bool:
         return False
     by_chance = counts.sum() * np.log(2) / (2 * np.median(np.diff(distinct)))
     return bool(by_chance >= _CHANCE_TIES and counts.sum() - len(counts) <= by_chance / 20)
+
+
+def _is_meter(name: str, distinct: np.ndarray) -> bool:
+    """Running numbers go up by one stride, or skip at random and so most often by little."""
+    steps = np.diff(distinct)
+    if 2 * np.unique(steps, return_counts=True)[1].max() > len(steps):
+        return False
+    small, stride = np.median(steps) / 4, np.gcd.reduce(steps.clip(max=2**53).astype(np.int64))
+    is_steady = small >= stride and (steps <= small).mean() < _FEW_SMALL
+    return bool(is_steady or _METER_NAME.search(name))
 
 
 def _is_lumpy(distinct: np.ndarray, counts: np.ndarray) -> bool:

@@ -189,5 +189,5 @@ def spell_number(value: float, decimals: int, exact: bool) -> str:
             (n for n in range(digits) if round(value, n) == round(value, digits)), digits
         )
     elif not exact:
-        decimals = min(decimals, max(2, 2 - magnitude))
+        decimals = min(decimals, max(2, 2 - magnitude)) if magnitude < 6 else 0
     return f"{value:{'z,' if magnitude > 3 else 'z'}.{decimals}f}"

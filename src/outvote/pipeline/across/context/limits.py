@@ -10,6 +10,7 @@ from outvote.pipeline.across.context.panel import Panel, quantiles
 _LEAST_BLOCK = 4
 _LEAST_WINDOWS = 6  # a member needs so many of its windows to know what is usual
 _NORMAL_EDGE = 1.645  # deviations: about where the tail of normal peaks begins
+_DECILE = 1.28  # deviations
 _NORMAL_HABIT = 6  # tail scales that normal noise reaches again and again
 _OCCASIONS = 64  # stretches of time, in each of which all entities' peaks count as one
 
@@ -18,7 +19,7 @@ class Limits(NamedTuple):
     """Each is laid out (below or above, entity)."""
 
     usual: np.ndarray
-    normal: np.ndarray  # if the noise were normal, which is the least that it takes
+    normal: np.ndarray  # if the noise were normal or lognormal, which is the least that it takes
     crowding: np.ndarray  # the factor that the table's other series have added to `usual`
 
 
@@ -27,12 +28,14 @@ def find_limits(
     heights: np.ndarray,
     width: int,
     deviation: np.ndarray,
+    typical: np.ndarray,
     rules: Standards,
     rivals: int,
 ) -> Limits:
     """An exponential tail through the peaks of blocks, which hardly depend on each other.
 
-    `deviation` is that of each entity's heights. `rivals` series share the table's false alarms.
+    `deviation` is that of each entity's heights, and `typical` its median value. `rivals` series
+    share the table's false alarms.
     """
     sizes = np.maximum(panel.counts // rules.blocks, max(_LEAST_BLOCK, width // 2))
     blocks = np.maximum(panel.counts // sizes, 1)
@@ -54,10 +57,36 @@ def find_limits(
         likeness = np.minimum(gentle / scale, _NORMAL_HABIT * gentle / habit.clip(gentle))
         crowding = rivals ** (rules.heaviness * (1 - likeness))
         usual = np.maximum(edge + scale * odds, rules.habit_margin * habit) * crowding
+        normal = edge + gentle * odds
+        if sign > 0:
+            multiplied = _multiplied(panel, heights, width, typical, _NORMAL_EDGE + odds / 2, rules)
+            usual, normal = np.maximum(usual, multiplied), np.maximum(normal, multiplied)
         usual[~is_long] = np.inf
         more = _shared_habit(peaks / usual[owners], starts, panel.times[firsts], is_long, rules)
-        sides.append((usual * more, edge + gentle * odds, crowding * more))
+        sides.append((usual * more, normal, crowding * more))
     return Limits(*np.swapaxes(sides, 0, 1))
+
+
+def _multiplied(
+    panel: Panel,
+    heights: np.ndarray,
+    width: int,
+    typical: np.ndarray,
+    deviations: np.ndarray,
+    rules: Standards,
+) -> np.ndarray:
+    """The height at so many deviations of lognormal noise, as in sales or waiting times, or 0.
+
+    Two things show its skew: the upper decile against the lower, and against the level. The lesser
+    counts, and no event can move either.
+    """
+    low, middle, high = panel.quantile(heights, [0.1, 0.5, 0.9])
+    with np.errstate(all="ignore"):
+        leaning = np.log((high - middle) / (middle - low)) - 2 * np.sqrt(width / panel.counts)
+        skew = np.minimum(leaning, np.log1p((high - middle) / typical)) / _DECILE
+        skew = np.minimum(skew, rules.skew)
+        reach = np.expm1(skew * deviations) / np.expm1(skew * _DECILE)
+        return np.where((low < middle) & (skew > 0), middle + (high - middle) * reach, 0)
 
 
 def _habit(

@@ -36,9 +36,17 @@ class Votes(NamedTuple):
 
 
 def vote(
-    panel: Panel, values: np.ndarray, step: np.ndarray, rules: Standards, rivals: int
+    panel: Panel,
+    values: np.ndarray,
+    typical: np.ndarray,
+    step: np.ndarray,
+    rules: Standards,
+    rivals: int,
 ) -> Votes:
-    """`values` are free of trend and season. Differences below an entity's `step` mean nothing."""
+    """`values` are free of trend and season, and `typical` is each entity's median with them.
+
+    Differences below an entity's `step` mean nothing.
+    """
     level, nearby = (panel.running_median(values, width) for width in (rules.level, rules.spike))
     moves = np.abs(np.nan_to_num(panel.changes(values)))
     slight = panel.each(np.maximum(panel.quantile(moves, 0.25), step))
@@ -52,7 +60,8 @@ def vote(
         )
         if kind == SPIKE:
             deviation *= _OWN_PULL
-        limits = find_limits(panel, heights, width, deviation, rules, rivals)
+        size = typical if kind in (SPIKE, DEPARTURE) else np.full(len(typical), np.inf)
+        limits = find_limits(panel, heights, width, deviation, size, rules, rivals)
         if kind == SPIKE:  # a lull between spikes is no dip
             limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))
         if kind == VARIABILITY:  # few blocks are left to learn from, and the event fills some

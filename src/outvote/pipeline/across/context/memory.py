@@ -47,6 +47,7 @@ class Standards(Record):
     record_margin: float = 1.15  # and so is this times the highest earlier peak
     longer: float = 4.0  # times a habitual gap, or run of one value, is news
     heaviness: float = 0.35  # the Pareto shape of a spiky series' tail beyond its own length
+    skew: float = 1.0  # the most that noise is taken to spread in logarithms
     agreement: float = 8.0  # members' votes add up as a norm of this order
     ledger_draws: int = 2000  # a ledger's tail is learnt from so many quantiles, errors aside
     company: int = 8  # odd values so near each other in a ledger vouch for each other

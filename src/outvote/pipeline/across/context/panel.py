@@ -103,9 +103,10 @@ class Panel:
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / self.counts
 
-    def quantile(self, values: np.ndarray, share: float) -> np.ndarray:
+    def quantile(self, values: np.ndarray, share: float | list[float]) -> np.ndarray:
         """Of each entity's values that are not NaN, from an even spread of them if many."""
-        return quantiles(values, self.starts, np.array([share]), _ENOUGH)[0]
+        found = quantiles(values, self.starts, np.array(share, ndmin=1), _ENOUGH)
+        return found if isinstance(share, list) else found[0]
 
     def changes(self, values: np.ndarray) -> np.ndarray:
         result = np.diff(values, prepend=np.nan)

@@ -38,7 +38,8 @@ class Series:
         self._course, self._rules, panel = course, rules, course.panel
         self._adjusted = adjust(panel, course.values, isinstance(course.sequence, Date))
         steps = _steps(course, rivals**rules.heaviness)
-        self._votes = vote(panel, self._adjusted.values, steps, rules, rivals)
+        typical = panel.quantile(course.values, 0.5)
+        self._votes = vote(panel, self._adjusted.values, typical, steps, rules, rivals)
         self._open = np.ones((len(self._votes.members), len(panel)), bool)
         self._told, self._noisy = np.zeros(len(panel), bool), list[_Noisy]()
 
