@@ -42,6 +42,16 @@ def files(place):
         )
 
 
+def quotes(place):
+    rng = np.random.default_rng(0)
+    names = [f"shop {each}" for each in rng.integers(500, size=1_000_000)]
+    table = pl.DataFrame(blobs(1_000_000, 8).round(3)).with_columns(shop=pl.Series(names))
+    header("A million rows of CSV, quoted", "Seconds to scan")
+    for style in ("never", "non_numeric", "always"):
+        table.write_csv(path := place / "table.csv", quote_style=style)
+        row(style, min(outvote_command("scan", path)[0] for _ in range(2)))
+
+
 def cluster(place):
     source, model = write_parts(place / "cluster", 1), outvote.Detector().fit(blobs(10_000, 20))
     local = seconds(partial(outvote.score_files, model, source))
@@ -88,7 +98,7 @@ def awkward(place):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (files, cluster, single_rows, awkward)}
+    parts = {each.__name__: each for each in (files, quotes, cluster, single_rows, awkward)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

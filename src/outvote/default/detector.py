@@ -159,7 +159,8 @@ class Detector(BaseDetector):
         """For each row, why it scores as it does: up to `most` reasons, the strongest first."""
         if not issparse(X) and hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
-        parts = in_parts(self._explain, self._new(X), self.n_jobs, "Explaining", copies=8)
+        rows = self._new(X)
+        parts = in_parts(self._explain, rows, self.n_jobs, "Explaining", copies=4, in_turn=True)
         return [row[:most] for part in parts for row in part]
 
     def member_scores(self, X: Any) -> dict[str, np.ndarray]:

@@ -43,8 +43,12 @@ def in_parts(
     n_jobs: int | None,
     verb: str = "Scoring",
     copies: int = 1,
+    in_turn: bool = False,
 ) -> list[Any]:
-    """`function` of each slice of the rows. The more `copies` it makes, the smaller the slices."""
+    """`function` of each slice of the rows. The more `copies` it makes, the smaller the slices.
+
+    Work that is mostly Python takes them `in_turn`, and leaves the threads to its kernels.
+    """
 
     def run(start: int) -> Any:
         result = function(part := rows[start : start + size])
@@ -53,7 +57,7 @@ def in_parts(
 
     size = int(np.clip(400_000 // rows.width // copies, 256 // copies, 16_384))
     with serial_blas(), at_most(n_jobs), progress(verb, len(rows)) as advance:
-        return parallel_map(run, range(0, len(rows), size), n_jobs)
+        return parallel_map(run, range(0, len(rows), size), 1 if in_turn else n_jobs)
 
 
 class Choices(NamedTuple):

@@ -19,7 +19,7 @@ from outvote.table.times import DAY
 
 _WORTHWHILE = np.log(0.7)  # a relation must leave less than this share of the error without it
 _CANDIDATES = 32
-_SEARCH_CELLS, _LEAST_SEARCHED = 400_000, 1000  # for each target, on a table that is wide
+_SEARCH_CELLS, _LEAST_SEARCHED = 150_000, 1000  # for each target, on a table that is wide
 _BLOCK = 1024  # columns that are compared with one another
 _MOST_TARGETS = 100  # of those, the most predictable
 _TRUSTED_REACH = 4  # deviations of a predictor, past which its relation is less and less certain

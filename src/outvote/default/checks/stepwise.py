@@ -8,6 +8,7 @@ from outvote.kernels.jit import kernel, reordering
 _LEAST_GAIN = 0.05  # the share of the remaining variance that one more predictor must explain
 _CHANCE_GAIN = 25  # times the rows: what the best of many useless predictors hardly gains
 _MOST_TERMS, _ROUNDS = 16, 4
+_SETTLED = 0.002  # of the rows: so many near the edge come and go in every round
 
 
 def least_gain(rows: int) -> float:
@@ -22,7 +23,7 @@ def regress_last(
     Gives the chosen predictors with their slopes, centres and deviations, and the intercept.
     """
     kept, chosen = np.ones(data.shape[1], bool), np.empty(0, int)
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         centres, centred = centred_rows(data, np.flatnonzero(kept))
         covariance = centred @ centred.T / kept.sum()
         deviations, swept = np.sqrt(np.diag(covariance)), np.zeros(len(data), bool)
@@ -34,7 +35,8 @@ def regress_last(
         residuals = residuals_of(data[-1] - centres[-1], data, chosen, slopes, centres[chosen])
         residuals -= median_of(residuals)
         fits = np.abs(residuals) <= 3 * spread_of(residuals) + 1e-9 * deviations[-1]
-        if not len(chosen) or fits.sum() < 4 or (fits == kept).all():
+        is_settled = np.count_nonzero(fits != kept) <= bool(turn) * _SETTLED * len(kept)
+        if not len(chosen) or fits.sum() < 4 or is_settled:
             break
         kept = fits
     return chosen, slopes, centres[chosen], deviations[chosen], float(centres[-1])

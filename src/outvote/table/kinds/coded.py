@@ -18,7 +18,7 @@ from outvote.table.numbers import find_unit
 _SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$")
 _LIKELY_NAME = re.compile(r"(key|code|zip|phone|sku|num|number|[\W_](no|nr))$", re.IGNORECASE)
 _METER_NAME = re.compile(r"(meter|reading|mileage|kwh|km|total)s?$|^cumul", re.IGNORECASE)
-_FEW_SMALL = 0.04  # of random skips, a sixth are under a quarter of the median
+_FEW_UNEVEN = 0.04  # of random skips, a fifth are four times off their median
 _CHANCE_TIES = 6  # a quantity that should tie so often by chance is very unlikely never to
 _LUMPY = 2.5  # times as many ties as neighbouring values' counts would give
 _MANY_VALUES = 50
@@ -59,12 +59,13 @@ def _avoids_ties(distinct: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _is_meter(name: str, distinct: np.ndarray) -> bool:
-    """Running numbers go up by one stride, or skip at random and so most often by little."""
+    """Running numbers go up by one stride, or skip at random. A meter rises steadily."""
     steps = np.diff(distinct)
     if 2 * np.unique(steps, return_counts=True)[1].max() > len(steps):
         return False
-    small, stride = np.median(steps) / 4, np.gcd.reduce(steps.clip(max=2**53).astype(np.int64))
-    is_steady = small >= stride and (steps <= small).mean() < _FEW_SMALL
+    middle, stride = np.median(steps), np.gcd.reduce(steps.clip(max=2**53).astype(np.int64))
+    uneven = (steps <= middle / 4) | (steps >= 4 * middle)
+    is_steady = middle >= 4 * stride and uneven.mean() < _FEW_UNEVEN
     return bool(is_steady or _METER_NAME.search(name))
 
 
