@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 import outvote
+from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
+from outvote.table.table import Table
 
 
 def scan(**columns):
@@ -162,3 +164,18 @@ def test_a_meter_in_whole_numbers_is_no_running_number(name, shape):
 def test_running_numbers_may_skip(stride, kept):
     ticket = stride * np.flatnonzero(np.random.default_rng(0).random(30_000) < kept) + 1000
     assert scan(ticket=ticket).model.columns_[0].why == "a running number"
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    whole, apart = "caf\N{LATIN SMALL LETTER E WITH ACUTE}", "cafe\N{COMBINING ACUTE ACCENT}"
+    assert not scan(shop=[apart] + [whole, "bakery"] * 500).findings
+    saved = Category("shop", [apart, "bakery"], [apart, "bakery"], np.array([9, 9, 0]))
+    cells = pl.DataFrame({"shop": [apart, whole, apart.upper(), "bar"]})
+    assert Table.of(cells).values(saved).tolist() == [0, 0, 0, 2]
+
+
+@pytest.mark.parametrize("noise", ["lognormal", "exponential"])
+def test_the_tail_of_a_table_far_larger_than_its_sample_is_ordinary(noise):
+    X = getattr(np.random.default_rng(0), noise)(size=(300_000, 3))
+    X[0] = 3 * X.max(axis=0)
+    assert np.flatnonzero(outvote.Detector().fit(X).outlier_scores_ > 1).tolist() == [0]

@@ -80,7 +80,7 @@ def _(
         return MethodModel.fit(schema, checklist, cells, choices, seed)
     if len(sample) < len(table):
         values = [each[sample] for each in values] if is_whole else table[sample].read(schema)
-    return TableModel.fit(schema, checklist, Cells(values), choices, rng)
+    return TableModel.fit(schema, checklist, Cells(values), rows.total or len(rows), choices, rng)
 
 
 def method_input(method: Any, X: Any, choices: Choices) -> np.ndarray:

@@ -89,10 +89,11 @@ class TableModel(CheckedModel):
         schema: Schema,
         checklist: Checklist,
         sample: Cells,
+        total: int,
         choices: Choices,
         rng: np.random.Generator,
     ) -> tuple[Self, np.ndarray]:
-        """The model, and its scores of the sample."""
+        """The model, and its scores of the sample, which was drawn from `total` rows."""
         design = Design.choose(schema.features, checklist, in_groups=True)
         X, review = design.matrix(checklist, sample), checklist.review(sample)
         if choices.clean and (reached := rarely_reached(review.worst)) > 1:
@@ -104,7 +105,7 @@ class TableModel(CheckedModel):
             if choices.clean:
                 limit = rarely_reached(votes)
             else:
-                limit = jury_limit(jury, X, votes, review, design.groups(sample))
+                limit = jury_limit(jury, X, votes, review, design.groups(sample), total)
             cutoff = Cutoff.fit(votes, limit)
         profile = Profile.fit(schema.features, sample, review.failures)
         model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())

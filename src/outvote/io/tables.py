@@ -104,7 +104,7 @@ class TableSource(Source):
                     keys = keys[keys < bar]
                 advance(len(part))
         frame = pl.concat(held)
-        table = Table(frame, spelling, self._count_all if len(frame) < total else None)
+        table = Table(frame, spelling, self._count_all if len(frame) < total else None, total)
         return Sample(table, table, total)
 
     def _count_all(self, names: list[str]) -> list[pl.DataFrame]:

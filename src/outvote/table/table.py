@@ -37,6 +37,7 @@ class Table:
     data: np.ndarray | pl.DataFrame
     spelling: Spelling | None = None  # as far as it is known; None leaves it to the model
     count_all: CountValues | None = None  # if `data` is only a sample of the input
+    total: int | None = None  # and then, how many rows the input has
 
     @classmethod
     def of(cls, X: Any) -> Self:

@@ -24,5 +24,9 @@ def tidy(column: pl.Series) -> pl.Series:
 
 
 def as_levels(column: pl.Series) -> pl.Series:
-    """Text in which the spellings of one category agree: 7, 07 and 7.0; yes, Y and TRUE."""
-    return tidy(column).str.replace(r"^0*(\d+?)(\.0+)?$", "$1").replace(_TRUTHS)
+    """Text in which the spellings of one category agree: 7, 07 and 7.0; yes, Y and TRUE.
+
+    So does an accent that is stored apart from its letter, as macOS does in the names of files.
+    """
+    text = tidy(column).str.normalize("NFC")
+    return text.str.replace(r"^0*(\d+?)(\.0+)?$", "$1").replace(_TRUTHS)

@@ -74,12 +74,12 @@ def _stretch(part: Part, total: int, step: float, is_log: bool) -> list[float]:
         marks = [beyond * max(min(16, count / 2 / beyond), 1) ** power for power in (0, 0.5, 1)]
         places = (round(mark) - min(loose, beyond - least // 2) for mark in marks)
         points = [sign * inwards.item(min(max(place, 0), half)) for place in places]
-        edge, scale, shape = _tail(points, marks, step, heaviest)
+        edge, scale, shape = pareto_tail(points, marks, step, heaviest)
         fields += [sign * edge, math.log(max(total / 2 / beyond, 1)), scale, shape]
     return fields
 
 
-def _tail(
+def pareto_tail(
     points: list[float], marks: list[float], step: float, heaviest: float
 ) -> tuple[float, float, float]:
     """Its edge, scale and shape, from three points with geometrically more rows beyond them.

@@ -69,8 +69,9 @@ def _classes(text: pl.Series) -> pl.Series:
     words = text.str.replace_all(_PUNCTUATION, " ").str.replace_all(r"\s", "  ")
     text = words.str.replace_all(_SHORT_NUMBER, " ").zip_with(is_phrase.fill_null(False), text)
     bare = text.str.replace_all(r"\d+", "9").str.replace_all(_WORD, "a")
-    bare = bare.str.replace_all(r"[\s'\u2019.,/&()\p{Pd}]", "")
-    return bare.str.split("").list.unique().list.sort().list.join("")
+    bare = bare.str.replace_all(r"[\s'\u2019.,/&()\p{Pd}]", "").str.replace_all("a+", "a")
+    distinct = bare.drop_nulls().unique()
+    return bare.replace(distinct, ["".join(sorted(set(each))) for each in distinct])
 
 
 def tidy_cells(column: pl.Series) -> pl.Series:

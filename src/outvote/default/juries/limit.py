@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from outvote.default.checks.checklist import Review
+from outvote.default.checks.noise import pareto_tail
 from outvote.default.checks.surprise import FALSE_SHARE, limit_of, minority
 from outvote.default.juries.learnt import LearntJury
 from outvote.default.juries.seated import Jury
@@ -12,6 +13,7 @@ _FALSE_SHARE = 0.3  # of the jury's flags if its tail were exponential; on clean
 _LEAST_FOLD = 0.1  # in z-scores
 _NOTABLE = 0.2  # of its limit: about the surprise of a cell in the outer tenth of its column
 _EXAMINED = 200  # of the rows past the limit
+_HEAVIEST = 0.5  # the Pareto shape of the votes' tail
 _LOOSER = 1.25  # a group's rows may lie so much farther apart than as many ordinary ones
 
 
@@ -21,12 +23,14 @@ def jury_limit(
     votes: np.ndarray,
     review: Review,
     groups: list[np.ndarray],
+    total: int,
 ) -> float:
     """Benjamini and Hochberg's rule, against an exponential tail through the bulk of the votes.
 
     The checks know each cell better than the jury does. So the limit also lies past the rows that
     pass them, and are odd for one cell or for being in a group: tolls, rain, or the land among
-    property listings. The `groups` are those that a category names.
+    property listings. The `groups` are those that a category names, and the votes are of a sample
+    of the `total` rows.
     """
     passed, second = review.worst <= 1, review.second
     middle, shoulder = np.quantile(votes, [0.5, 0.85])
@@ -53,7 +57,16 @@ def jury_limit(
         one_cell = jury.outlier_score(_without_farthest_cell(X[high], X)) <= limit
         if one_cell.mean() > 0.5:
             limit = votes[high[one_cell]].max() + fold / 10
-    return float(limit)
+    return float(limit + _further(plain, fold, total / len(votes)))
+
+
+def _further(ordinary: np.ndarray, fold: float, times: float) -> float:
+    """How much higher the highest of these sorted votes would be among so many `times` the rows."""
+    marks = minority(len(ordinary)) // 4 * np.array([1, 5, 25])
+    if times <= 1 or not 0 < 2 * marks[-1] < len(ordinary):
+        return fold * np.log(max(times, 1))
+    _, scale, shape = pareto_tail(ordinary[-marks].tolist(), marks.tolist(), fold, _HEAVIEST)
+    return scale * marks[0] ** shape * np.expm1(shape * np.log(times)) / shape
 
 
 def _evenly(rows: np.ndarray, count: int) -> np.ndarray:

@@ -47,7 +47,9 @@ class Category(Feature):
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        """A saved model's levels may have their accents apart. The commonest spelling wins."""
+        levels = pl.Series(self.levels, dtype=pl.String).str.normalize("NFC")
+        return {level: code for code, level in reversed([*enumerate(levels)])}
 
     @cached_property
     def _codes_of_labels(self) -> dict[str | None, int]:
@@ -62,7 +64,10 @@ class Category(Feature):
                 return np.array(known)
         text = as_text(column).fill_null("")
         distinct = text.unique()
-        codes = [self._codes.get(level, len(self.levels)) for level in as_levels(distinct)]
+        codes = [
+            self._codes_of_labels.get(cell, self._codes.get(level, len(self.levels)))
+            for cell, level in zip(distinct, as_levels(distinct), strict=True)
+        ]
         return text.replace_strict(distinct, codes, return_dtype=pl.Int32).to_numpy()
 
     def spell(self, value: float, exact: bool = False) -> str:
