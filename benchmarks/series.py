@@ -49,7 +49,8 @@ def main():
             outvote_command("scan", path)  # compiles what is needed
             table.sample(fraction=1, shuffle=True, seed=0).write_parquet(path)
             (taken, peak), (plain, plain_peak) = (
-                outvote_command("scan", path, *options) for options in ((), WITHOUT)
+                min(outvote_command("scan", path, *options) for _ in range(3))
+                for options in ((), WITHOUT)
             )
             row(name, taken, plain, taken / plain, peak, plain_peak)
 

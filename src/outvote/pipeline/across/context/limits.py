@@ -28,14 +28,14 @@ def find_limits(
     heights: np.ndarray,
     width: int,
     deviation: np.ndarray,
-    typical: np.ndarray,
+    typical: np.ndarray | None,
     rules: Standards,
     rivals: int,
 ) -> Limits:
     """An exponential tail through the peaks of blocks, which hardly depend on each other.
 
-    `deviation` is that of each entity's heights, and `typical` its median value. `rivals` series
-    share the table's false alarms.
+    `deviation` is that of each entity's heights, and `typical` its median value if they may be
+    skewed. `rivals` series share the table's false alarms.
     """
     sizes = np.maximum(panel.counts // rules.blocks, max(_LEAST_BLOCK, width // 2))
     blocks = np.maximum(panel.counts // sizes, 1)
@@ -58,7 +58,7 @@ def find_limits(
         crowding = rivals ** (rules.heaviness * (1 - likeness))
         usual = np.maximum(edge + scale * odds, rules.habit_margin * habit) * crowding
         normal = edge + gentle * odds
-        if sign > 0:
+        if sign > 0 and typical is not None:
             multiplied = _multiplied(panel, heights, width, typical, _NORMAL_EDGE + odds / 2, rules)
             usual, normal = np.maximum(usual, multiplied), np.maximum(normal, multiplied)
         usual[~is_long] = np.inf

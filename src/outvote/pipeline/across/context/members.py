@@ -60,7 +60,7 @@ def vote(
         )
         if kind == SPIKE:
             deviation *= _OWN_PULL
-        size = typical if kind in (SPIKE, DEPARTURE) else np.full(len(typical), np.inf)
+        size = typical if kind in (SPIKE, DEPARTURE) else None
         limits = find_limits(panel, heights, width, deviation, size, rules, rivals)
         if kind == SPIKE:  # a lull between spikes is no dip
             limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))

@@ -114,9 +114,10 @@ class Panel:
         return result
 
     def moved(self, values: np.ndarray, by: int | np.ndarray) -> np.ndarray:
-        """The value so many rows later, or the entity's first or last."""
-        ends = self.each(self.starts[:-1]), self.each(self.starts[1:] - 1)
-        return values[np.clip(np.arange(len(self)) + by, *ends)]
+        """The value so many rows later, or the entity's first or last. `by` may be by entity."""
+        result, each = np.empty(len(self)), np.zeros(len(self.counts), np.int64) + by
+        windows.moved(np.ascontiguousarray(values, float), self.starts, each, result)
+        return result
 
     def running_mean(self, values: np.ndarray, width: int) -> np.ndarray:
         """Centred, and held still near the ends. So is the median."""

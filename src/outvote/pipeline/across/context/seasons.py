@@ -129,10 +129,10 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
 
 
 def _trend(panel: Panel, values: np.ndarray) -> np.ndarray:
-    lags = panel.each(panel.counts // _TREND_LAG + 1)
+    lags = panel.counts // _TREND_LAG + 1
     run = panel.moved(panel.times, lags) - panel.times
     slopes = (panel.moved(values, lags) - values) / np.where(run > 0, run, np.nan)
-    slopes[panel.ranks + lags >= panel.each(panel.counts)] = np.nan
+    slopes[panel.ranks >= panel.each(panel.counts - lags)] = np.nan
     since = panel.times - panel.each(panel.times[panel.starts[:-1]])
     return panel.each(np.nan_to_num(panel.quantile(slopes, 0.5))) * since
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from outvote.kernels.jit import helper, kernel
+from outvote.kernels.jit import helper, inline, kernel
+
+_FEW = 48
 
 
 @helper
@@ -51,6 +53,14 @@ def running_max(values: np.ndarray, starts: np.ndarray) -> None:
             values[row] = max(values[row], values[row - 1])
 
 
+@kernel
+def moved(values: np.ndarray, starts: np.ndarray, by: np.ndarray, result: np.ndarray) -> None:
+    for entity in range(len(starts) - 1):
+        start, stop = starts[entity], starts[entity + 1]
+        for row in range(start, stop):
+            result[row] = values[min(max(row + by[entity], start), stop - 1)]
+
+
 @helper
 def _span(starts: np.ndarray, entity: int, width: int) -> tuple[int, int, int]:
     """An entity's rows, and the width of a window that fits among them."""
@@ -69,27 +79,45 @@ def running_mean(values: np.ndarray, starts: np.ndarray, width: int, result: np.
             result[row] = total / own
 
 
+@inline
+def _replace_sorted(window: np.ndarray, others: np.ndarray, old: float, new: float) -> None:
+    """In vector code. `others` has room for the values that stay, between two infinities."""
+    for place in range(len(window) - 1):
+        own, following = window[place], window[place + 1]
+        others[place + 1] = own if own < old else following
+    for place in range(len(window)):
+        below, above = others[place], others[place + 1]
+        raised = below if below > new else new
+        window[place] = raised if raised < above else above
+
+
 @kernel
 def running_median(values: np.ndarray, starts: np.ndarray, width: int, result: np.ndarray) -> None:
     for entity in range(len(starts) - 1):
         start, stop, own = _span(starts, entity, width)
         window = values[start : start + own].copy()
         window.sort()
+        others = np.full(own + 1, np.inf)
+        others[0] = -np.inf
         for row in range(start, stop):
             first = row - own // 2
-            if start < first <= stop - own:  # the new value slides from the old one's place
-                old, new, place, left = values[first - 1], values[first + own - 1], 0, own
-                while left > 1:
-                    place += (left // 2) * (window[place + left // 2] <= old)
-                    left -= left // 2
-                while place + 1 < own and window[place + 1] < new:
-                    window[place] = window[place + 1]
-                    place += 1
-                while place > 0 and window[place - 1] > new:
-                    window[place] = window[place - 1]
-                    place -= 1
-                window[place] = new
+            if start < first <= stop - own:
+                _replace_sorted(window, others, values[first - 1], values[first + own - 1])
             result[row] = (window[(own - 1) // 2] + window[own // 2]) / 2
+
+
+@inline
+def _sort(values: np.ndarray) -> None:
+    """A few are sorted sooner by insertions that do not branch."""
+    if len(values) > _FEW:
+        values.sort()
+        return
+    for last in range(1, len(values)):
+        carried = values[last]
+        for place in range(last):
+            own = values[place]
+            values[place], carried = min(own, carried), max(own, carried)
+        values[last] = carried
 
 
 @kernel
@@ -107,7 +135,7 @@ def middles(values: np.ndarray, starts: np.ndarray, phases: np.ndarray, result: 
             edges[phases[row] + 1] += 1
         for phase in range(len(edges) - 2):
             if edges[phase + 1] - edges[phase] > 2:
-                ordered[edges[phase] : edges[phase + 1]].sort()
+                _sort(ordered[edges[phase] : edges[phase + 1]])
         for row in rows:
             first, others = edges[phases[row]], edges[phases[row] + 1] - edges[phases[row]] - 1
             for side in range(2 if others > 1 else 0):
