@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import outvote
+from outvote.cli.demo import orders
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.table import Table
@@ -179,3 +180,10 @@ def test_the_tail_of_a_table_far_larger_than_its_sample_is_ordinary(noise):
     X = getattr(np.random.default_rng(0), noise)(size=(300_000, 3))
     X[0] = 3 * X.max(axis=0)
     assert np.flatnonzero(outvote.Detector().fit(X).outlier_scores_ > 1).tolist() == [0]
+
+
+def test_the_demo_finds_its_planted_faults_and_no_lone_large_order():
+    findings = outvote.scan(orders(5000, "2026-03", 0)).findings
+    assert findings[0].columns[0] == "total"
+    blamed = ["carrier", "customer_age", "payment", "placed", "total", "weight_kg"]
+    assert sorted((f.columns[0], len(f.rows)) for f in findings) == [(name, 2) for name in blamed]

@@ -81,18 +81,22 @@ class Design(Record):
 
 
 def _departures(checklist: Checklist, feature: int, level: int, cells: Cells) -> np.ndarray:
-    """From each row's group, or else from the column, in deviations that are as surprising."""
+    """From each row's group, or else from the column, in deviations that are as surprising.
+
+    A row that is alone in its group counts only by its size, since the group may be a dear one.
+    """
     checks = (checklist.checks[index] for index in checklist.about[feature])
     extreme = next(each for each in checks if isinstance(each, Extreme))
     grouped = checklist.checks[level]
     assert isinstance(grouped, Regression)
     residuals, alone = grouped.residuals(cells), extreme.surprise(cells)
-    in_group = np.isfinite(residuals) & (alone <= checklist.limits[level] / 2)
+    is_near = alone <= checklist.limits[level] / 2
+    in_group = np.isfinite(residuals) & is_near
     low, middle, high = extreme.usual
     side = np.where(in_group, residuals, cells[feature] - middle)
     # In logarithms a cent is as far as a million, so a far value also counts by its plain size.
     spans = np.abs(np.where(in_group | ~np.isfinite(side), 0, side)) / (high - low or np.inf)
-    deviations = np.sqrt(2 * np.where(in_group, grouped.surprise(cells), alone))
+    deviations = np.sqrt(2 * np.where(is_near, grouped.surprise(cells), alone))
     return np.nan_to_num(np.sign(side)) * (deviations + np.log1p(spans))
 
 
