@@ -2,7 +2,12 @@
 
 import json
 import os
+import shutil
+import socket
 import sqlite3
+import subprocess
+import tempfile
+import time
 import traceback
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
@@ -178,3 +183,84 @@ def test_the_password_reaches_no_error(cli, tmp_path, address):
         outvote.scan(address)
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
     assert "hunter2" not in cli("score", address, "a.csv").error
+
+
+@pytest.mark.parametrize("database", ["duck.db", "postgres"], indirect=True)
+def test_values_that_python_has_no_type_for_are_written_as_they_are(database):
+    query = """select n, case n when 0 then 'infinity' else date '2026-01-01' + n end due,
+        case n when 0 then '12000-01-01' else timestamp '2026-01-01' end far,
+        '{"a": 1.10}'::json extra, interval '1 month' + n * interval '1 hour' span
+        from generate_series(0, 29) series(m), lateral (select m::int n) own order by n"""
+    scan = outvote.scan(database, query=query, output="out.csv", report="r.html")
+    _, due, far, extra, span = pl.read_csv("out.csv", infer_schema=False).row(0)[:5]
+    assert (due, far[:11], extra) == ("infinity", "12000-01-01", '{"a": 1.10}')
+    assert span in ("1 mon 00:00:00", "1 month 00:00:00")
+    assert "span" not in scan.cells["column"]
+
+
+def test_an_address_keeps_its_last_zero(postgres):
+    query = "select '192.168.1.0'::inet, '10.0.0.0/8'::cidr, array['10.0.0.0'::inet]"
+    assert read(postgres, query=query)[0].row(0) == ("192.168.1.0", "10.0.0.0/8", '["10.0.0.0"]')
+
+
+@pytest.mark.parametrize("name", ["100% paid", "v1.2", "sales.v1.2", "summary"])
+def test_any_name_and_a_materialised_view(postgres, name):
+    tables = ['"100% paid"', '"v1.2"', 'sales."v1.2"']
+    run(postgres, "create schema sales", "create materialized view summary as select 'summary' a")
+    run(postgres, *(f"create table {t} as select '{t.replace(chr(34), '')}' a" for t in tables))
+    assert read(postgres, table=name)[0].rows() == [(name,)]
+
+
+def test_only_the_owner_reads_what_is_made_of_a_servers_rows(cli, postgres):
+    run(postgres, *ORDERS)
+    cli("scan", postgres, "-o", "a.csv", "--report", "r.html", "--save", "m")
+    assert {path.stat().st_mode & 0o777 for path in Path().iterdir()} == {0o600}
+
+
+@pytest.fixture
+def pooled(postgres):
+    """PgBouncer in transaction mode, with one session that all its clients share."""
+    if not (program := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+        pytest.skip("PgBouncer is not installed")
+    url = sqlalchemy.make_url(postgres)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        server = f"host={url.host} port={url.port} user={url.username} password={url.password}"
+        settings = f"""[databases]\n* = {server}\n[pgbouncer]\nlisten_addr = 127.0.0.1
+            listen_port = {port}\nunix_socket_dir =\nauth_type = any
+            pool_mode = transaction\ndefault_pool_size = 1\n"""
+        Path(folder, "ini").write_text(settings.replace("    ", ""))
+        user = None if os.geteuid() else "postgres"  # it refuses to run as root
+        if user:
+            shutil.chown(folder, user)
+        with subprocess.Popen([program, "-q", f"{folder}/ini"], user=user) as process:
+            for _ in range(100):
+                with socket.socket() as client:
+                    if not client.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.05)
+            yield url.set(port=port).render_as_string(hide_password=False)
+            process.kill()
+
+
+def test_a_pooled_session_can_still_write_after_a_scan(pooled):
+    run(pooled, *ORDERS)
+    assert len(read(pooled)[0]) == 100
+    with pytest.raises(ValueError, match="read-only"):
+        read(pooled, query='select * from "my orders" for update')
+    run(pooled, 'delete from "my orders" where id > 10')
+    assert len(read(pooled)[0]) == 10
+
+
+def test_sqlite_in_wal_mode_in_a_folder_that_cannot_be_written_to():
+    user = os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:
+        run(path := f"{folder}/a.db", "pragma journal_mode = wal", *ORDERS)
+        expected = read(shutil.copy(path, f"{folder}/b.db"))[0]
+        Path(folder).chmod(0o555)
+        os.seteuid(user or 65534)  # root may write anywhere
+        try:
+            assert read(path)[0].equals(expected)
+        finally:
+            os.seteuid(user)

@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -39,8 +41,47 @@ def test_outputs_are_as_private_as_the_input(cli, mode):
 
 def test_another_group_gets_nothing():
     Path("in.csv").chmod(0o640)
-    stat = Path("in.csv").stat()
-    assert Audience.of([stat]).mask(stat.st_gid + 1) == 0o700
+    path = Path("in.csv").resolve()
+    assert Audience.of([path]).mask(path, path.stat().st_gid + 1) == 0o700
+
+
+def mode_of(name):
+    return Path(name).stat().st_mode & 0o777
+
+
+@pytest.mark.parametrize(("closed", "outside"), [(0o700, 0o600), (0o750, 0o640), (0o755, 0o644)])
+def test_a_closed_folder_closes_what_is_written_outside_it(closed, outside):
+    Path("private").mkdir(closed)
+    Path("in.csv").rename("private/in.csv")
+    outvote.scan("private/in.csv", output="out.csv", report="private/r.html")
+    assert (mode_of("out.csv"), mode_of("private/r.html")) == (outside, 0o644)
+
+
+def setfacl(*words):
+    if not shutil.which("setfacl") or subprocess.run(["setfacl", *words]).returncode:
+        pytest.skip("needs access control lists")
+
+
+def test_an_input_with_an_acl_gives_outputs_to_the_owner_alone():
+    setfacl("-m", "g::-,o::-,u:12345:r", "in.csv")
+    outvote.scan("in.csv", output="out.csv")
+    assert (mode_of("in.csv"), mode_of("out.csv")) == (0o640, 0o600)
+
+
+def test_a_folders_default_acl_opens_no_output():
+    Path("in.csv").chmod(0o640)
+    setfacl("-d", "-m", "u:12345:r", ".")
+    outvote.scan("in.csv", output="out.csv")
+    assert mode_of("out.csv") == 0o600
+
+
+def test_a_replaced_file_does_not_pass_to_another_group():
+    if os.geteuid():
+        pytest.skip("needs the right to change a file's group")
+    Path("out.csv").touch(0o640)
+    os.chown("out.csv", -1, 12345)
+    outvote.scan("in.csv", output="out.csv")
+    assert mode_of("out.csv") == 0o600
 
 
 def test_a_file_on_standard_input_is_neither_replaced_nor_made_public(cli, monkeypatch):

@@ -154,3 +154,14 @@ def test_repeatable_convolutions_restore_cudnns_flags():
     with loop._repeatable_convolutions():
         assert torch.backends.cudnn.deterministic and torch.backends.cudnn.enabled
     assert not torch.backends.cudnn.deterministic
+
+
+def test_convolutions_on_cuda_are_not_rounded_to_tf32():
+    """The flags can be set and read without a device."""
+    from torch.backends import cudnn
+
+    from outvote.core.cudnn import exact_convolutions
+
+    with exact_convolutions("cuda:0"):
+        assert (cudnn.allow_tf32, cudnn.deterministic, cudnn.enabled) == (False, True, True)
+    assert cudnn.allow_tf32

@@ -4,29 +4,58 @@ import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 
-class Audience(NamedTuple):
-    """Who, besides its owner, may read what is made of some files."""
+class Restriction(NamedTuple):
+    """A file or a folder that is closed to others."""
 
-    everyone: bool = True
-    group: int | None = None  # whose members may, if not everyone
+    group: int | None = None  # whose members may still read it
+    folder: Path | None = None  # what is written inside it is just as closed already
+
+
+class Audience(NamedTuple):
+    """Who, besides its owner, may read what is made of some files. By default, everyone."""
+
+    restrictions: frozenset[Restriction] = frozenset()
 
     @classmethod
-    def of(cls, files: Iterable[os.stat_result]) -> "Audience":
-        closed = [each for each in files if not each.st_mode & stat.S_IROTH]
-        groups = {each.st_gid if each.st_mode & stat.S_IRGRP else None for each in closed}
-        return cls(not closed, groups.pop() if len(groups) == 1 else None)
+    def of(cls, files: Iterable[Path]) -> "Audience":
+        """Those who can read all of the files, and pass through the folders above them."""
+        real = {each.resolve() for each in files}
+        folders = {folder for each in real for folder in each.parents}
+        return cls(frozenset(filter(None, map(_restriction, real | folders))))
 
-    def mask(self, group: int | None) -> int:
-        """The permissions that a file of that group may have."""
-        if self.everyone:
+    def mask(self, path: Path, group: int | None) -> int:
+        """The permissions that a file may have there, if its group's bits are for that group."""
+        groups = {each.group for each in self.restrictions if each.folder not in path.parents}
+        if not groups:
             return 0o777
-        return 0o770 if group is not None and group == self.group else 0o700
+        return 0o770 if group is not None and groups == {group} else 0o700
+
+
+OWNER_ONLY = Audience(frozenset({Restriction()}))
+
+
+def _restriction(path: Path) -> Restriction | None:
+    status, folder = path.stat(), path if path.is_dir() else None
+    needed = stat.S_IXOTH if folder else stat.S_IROTH
+    is_for_group = status.st_mode & (needed << 3) and not _has_acl(path)
+    if is_for_group and status.st_mode & needed:
+        return None
+    return Restriction(status.st_gid if is_for_group else None, folder)
+
+
+def _has_acl(path: Path) -> bool:
+    """With an access control list, the mode no longer says who may read."""
+    with suppress(
+        AttributeError, OSError
+    ):  # only Linux has the call, and only on some file systems
+        return any("acl" in name and "default" not in name for name in os.listxattr(path))
+    return False
 
 
 _audiences: ContextVar[tuple[Audience, ...]] = ContextVar("audiences", default=())
@@ -68,9 +97,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def _permissions(target: Path, probe: Path) -> int:
     """Those of the earlier file, or of any new one in its folder; less what the audience lacks."""
     probe.touch(exist_ok=False)  # shows what the umask and the folder give
-    new = probe.stat()
+    new, inherits_acl = probe.stat(), _has_acl(probe)
     probe.unlink()
-    mode = stat.S_IMODE((target.stat() if target.exists() else new).st_mode)
-    for audience in _audiences.get():
-        mode &= audience.mask(new.st_gid)
+    mode, audiences = stat.S_IMODE(new.st_mode), _audiences.get()
+    if target.exists():
+        mode, earlier = stat.S_IMODE(target.stat().st_mode), _restriction(target)
+        audiences += (Audience(frozenset({earlier})),) if earlier else ()
+    for audience in audiences:
+        mode &= audience.mask(target, None if inherits_acl else new.st_gid)
     return mode

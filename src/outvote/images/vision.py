@@ -6,6 +6,8 @@ import numpy as np
 import torch
 import transformers
 
+from outvote.core.cudnn import exact_convolutions
+
 _BATCH = {"cpu": 16, "mps": 64, "cuda": 128}
 _SMALL_SIDE = 112  # enlarging a thumbnail any further only costs time
 
@@ -63,7 +65,7 @@ class Network:
         for start in range(0, len(images), size):
             batch = images.take(range(start, start + size), axis=0, mode="clip")
             pixels = (torch.from_numpy(batch).to(self._device) - mean) / deviation
-            with torch.inference_mode():
+            with torch.inference_mode(), exact_convolutions(self._device):
                 hidden = self._model(pixel_values=pixels.permute(0, 3, 1, 2))[0]
             results.append(self._pool(hidden).cpu().numpy())
         return np.concatenate(results)[: len(images)]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -41,7 +41,9 @@ def as_typed(cell: Any) -> str | None:
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".rstrip("0").rstrip(".")
         return "-" * (cell < timedelta()) + clock
-    return str(cell).removesuffix(".0")
+    if isinstance(cell, bytes):
+        return as_text(pl.Series([cell]))[0]
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def as_series(name: str, cells: Sequence[Any]) -> pl.Series:
@@ -81,12 +83,27 @@ def _beyond_doubt(numbers: pl.Series) -> pl.Series:
     return (numbers + "0").zip_with(numbers.str.contains(ONE_GROUP).fill_null(False), numbers)
 
 
-def common_schema(schemas: Iterable[pl.Schema]) -> dict[str, pl.DataType]:
+def common_schema(
+    schemas: Iterable[pl.Schema], read: Callable[[], Iterable[pl.DataFrame]]
+) -> dict[str, pl.DataType]:
+    """For each column, a type that holds every part's values. `read` gives the parts."""
     found: dict[str, set[pl.DataType]] = {}
     for schema in schemas:
         for name, dtype in schema.items():
-            found.setdefault(name, set()).add(dtype)
-    return {name: _common(dtypes - {pl.Null()}) for name, dtypes in found.items()}
+            found.setdefault(name, set()).update({dtype} - {pl.Null()})
+    common = {name: _common(dtypes) for name, dtypes in found.items()}
+    widened = [name for name in found if len(found[name]) > 1 and common[name] != pl.String]
+    for part in read() if widened else ():
+        lossy = (name for name in widened if not _survives(part[name], common[name]))
+        common |= dict.fromkeys(lossy, pl.String())
+    return common
+
+
+def _survives(column: pl.Series, dtype: pl.DataType) -> bool:
+    """Whether no value changes in the other type, as a long identifier does in a float."""
+    if dtype in (column.dtype, pl.String) or not column.count():
+        return True
+    return column.cast(dtype, strict=False).cast(column.dtype, strict=False).equals(column)
 
 
 def _common(dtypes: set[pl.DataType]) -> pl.DataType:

@@ -1,5 +1,6 @@
 """Databases. Each is opened read-only and read once, since a query may not repeat its order."""
 
+import shutil
 import sqlite3
 import tempfile
 import weakref
@@ -18,14 +19,26 @@ from outvote.io.files import TableFile, part_rows
 from outvote.io.typed import ParquetFile
 
 _BATCH_SHARE = 4  # Python's objects take several times the memory of a part's cells
+# Parquet would hold these as floats or as bytes, or round them to milliseconds.
+_DUCKDB_CASTS = {
+    "HUGEINT": "{0}::decimal(38)",
+    "INTERVAL": "{0}::varchar || if(contains({0}::varchar, ':'), '', ' 00:00:00')",
+    **dict.fromkeys(["UHUGEINT", "BIGNUM", "UUID", "JSON", "BIT"], "{0}::varchar"),
+}
 
 
 class Database(TableFile):
     """The rows wait in a private temporary folder for as long as they may be read again."""
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        schema = common_schema(piece.schema() for piece in self._pieces)
-        return (conformed(part, schema) for piece in self._pieces for part in piece.parts())
+        return (conformed(part, self._schema) for part in self._read())
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        return (part for piece in self._pieces for part in piece.parts())
+
+    @cached_property
+    def _schema(self) -> dict[str, pl.DataType]:
+        return common_schema((piece.schema() for piece in self._pieces), self._read)
 
     @cached_property
     def _pieces(self) -> list[ParquetFile]:
@@ -73,8 +86,7 @@ def _quoted(name: str) -> str:
 class SqliteFile(Database):
     def _spool(self, folder: Path) -> list[Path]:
         try:
-            address = f"{self.path.resolve().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(address, uri=True)) as database:
+            with closing(self._connect(folder)) as database:
                 database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # or a query could write a copy
                 cursor = database.execute(self.options.query or self._select(database))
                 if cursor.description is None:
@@ -85,6 +97,25 @@ class SqliteFile(Database):
         except sqlite3.Error as error:
             raise ValueError(str(error)) from error
 
+    def _connect(self, folder: Path) -> sqlite3.Connection:
+        """In WAL mode even a reader makes files beside the database, or else needs a copy."""
+        path = self.path.resolve()
+        database = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+        try:
+            database.execute("pragma schema_version")
+            return database
+        except sqlite3.OperationalError as error:
+            database.close()
+            if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+                raise
+        written = path.stat().st_mtime_ns
+        for ending in ("", "-wal", "-journal"):
+            if Path(f"{path}{ending}").exists():
+                shutil.copyfile(f"{path}{ending}", folder / f"copy{ending}")
+        if path.stat().st_mtime_ns != written:
+            raise ValueError("it changed while it was being read")
+        return sqlite3.connect(folder / "copy")
+
     def _select(self, database: sqlite3.Connection) -> str:
         listing = "select name from sqlite_master where type = ? and name not glob 'sqlite_*'"
         tables, views = (
@@ -94,9 +125,6 @@ class SqliteFile(Database):
 
 
 class DuckdbFile(Database):
-    # Parquet would hold these as floats or as bytes.
-    _CASTS = (("HUGEINT", "DECIMAL(38)"), ("UUID", "VARCHAR"), ("INTERVAL", "VARCHAR"))
-
     def _spool(self, folder: Path) -> list[Path]:
         require_extra("duckdb", "Reading a DuckDB file")
         import duckdb
@@ -112,7 +140,7 @@ class DuckdbFile(Database):
                     raise ValueError("the query gives no rows")
                 columns = enumerate(zip(unique_names(rows.columns), rows.types, strict=True), 1)
                 casts = ", ".join(
-                    f"#{place}::{dict(self._CASTS).get(str(kind), kind)} as {_quoted(name)}"
+                    f"{_DUCKDB_CASTS.get(str(kind), '{0}').format(f'#{place}')} as {_quoted(name)}"
                     for place, (name, kind) in columns
                 )
                 rows.project(casts).write_parquet(str(path := folder / "rows.parquet"))

@@ -16,6 +16,11 @@ _BOOKKEEPING = re.compile(
     r"_(SUCCESS|(common_|spark_)?metadata|temporary|(committed|started)_.*)|__MACOSX|~\$.*"
     r"|\._.*|\..*\.(crc|partial|parts)|\.DS_Store|Thumbs\.db|desktop\.ini"
 )
+_TABLE_LOGS = {
+    "a Delta": "_delta_log",
+    "an Iceberg": "metadata/*.metadata.json*",
+    "a Hudi": ".hoodie",
+}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -43,7 +48,27 @@ def list_files(pattern: str) -> Listing:
     files = {
         file for each in matches for file in (_walk(each, hidden) if each.is_dir() else [each])
     }
-    return Listing(root, sorted(files), sorted(set(hidden)))
+    if not path.is_file():
+        _refuse_versioned_tables({each.parent for each in files})
+    return Listing(root, sorted(files, key=_natural_order), sorted(set(hidden)))
+
+
+def _natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
+    """`part-2` comes before `part-10`."""
+    names = (enumerate(re.split(r"([0-9]+)", name)) for name in path.parts)
+    return [[int(piece) if place % 2 else piece for place, piece in own] for own in names], path
+
+
+def _refuse_versioned_tables(folders: set[Path]) -> None:
+    """Their folders keep the files of deleted rows, and only their logs tell which those are."""
+    real = {each.resolve() for each in folders}
+    for folder in sorted(real.union(*(each.parents for each in real))):
+        for kind, log in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise ValueError(
+                    f"{folder} is {kind} table, whose files include deleted rows; "
+                    "export it as Parquet"
+                )
 
 
 def _below(root: Path, path: Path) -> tuple[str, ...]:
@@ -60,10 +85,6 @@ def _walk(top: Path, hidden: list[Path]) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        if "_delta_log" in folders:
-            raise ValueError(
-                f"{name} is a Delta table, whose files include deleted rows; export it as Parquet"
-            )
         for names in (folders, files):
             kept = [each for each in sorted(names) if not _BOOKKEEPING.fullmatch(each)]
             hidden += [Path(name, each) for each in kept if each.startswith(".")]

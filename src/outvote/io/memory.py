@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from outvote.core.atomic import Audience
 from outvote.core.seeds import Seed
 from outvote.images.pixels import is_image_array
 from outvote.io.files import part_rows
@@ -33,5 +34,8 @@ class MemorySource(Source):
 
 def open_memory(X: Any, options: ReadOptions) -> Source:
     if is_image_array(X):
-        return ImageSource.of_array("the images", [], X)
-    return MemorySource(Table.of(X))
+        source: Source = ImageSource.of_array("the images", [], X)
+    else:
+        source = MemorySource(Table.of(X))
+    source.audience = Audience()  # the caller's own data, so the umask decides
+    return source

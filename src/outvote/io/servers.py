@@ -7,9 +7,10 @@ from outvote.core.extras import require_extra
 from outvote.io.databases import Database, spool_rows
 from outvote.io.settings import ReadOptions
 
-# Only servers on which a whole session can be made read-only.
+# Only servers that can refuse all writing. A pooler such as PgBouncer hands a PostgreSQL session on
+# to other clients, so there it holds for one transaction. In MySQL, DDL would end that transaction.
 _READ_ONLY = {
-    "postgresql": "set session characteristics as transaction read only",
+    "postgresql": "set transaction read only",
     "mysql": "set session transaction read only",
     "mariadb": "set session transaction read only",
 }
@@ -31,7 +32,8 @@ class Server(Database):
             engine = sqlalchemy.create_engine(self._url, poolclass=sqlalchemy.NullPool)
             with engine.connect() as connection:
                 connection.exec_driver_sql(_READ_ONLY[self._url.get_backend_name()])
-                connection.commit()
+                if self._url.get_driver_name() == "psycopg":
+                    _keep_values(connection.connection.driver_connection)
                 query = self.options.query or self._select(sqlalchemy.inspect(connection))
                 streaming = connection.execution_options(stream_results=True, no_parameters=True)
                 with streaming.exec_driver_sql(query) as rows:
@@ -44,14 +46,52 @@ class Server(Database):
         raise ValueError(cause)
 
     def _select(self, inspector: Any) -> str:
-        schema = (self.options.table or "").rpartition(".")[0]
-        quote = inspector.dialect.identifier_preparer.quote_identifier
-        tables, views = (
-            [f"{schema}.{name}" if schema else name for name in listing(schema or None)]
-            for listing in (inspector.get_table_names, inspector.get_view_names)
+        """A dot in --table may follow a schema's name, or be a part of either name."""
+        asked, tables, views = self.options.table or "", {}, {}
+        schemas = [each for each in inspector.get_schema_names() if asked.startswith(f"{each}.")]
+        for schema in [*schemas, None]:
+            names = inspector.get_view_names(schema)
+            if inspector.dialect.name == "postgresql":
+                names = [*names, *inspector.get_materialized_view_names(schema)]
+                names += inspector.get_foreign_table_names(schema)
+            prefix = [schema] if schema else []
+            tables |= {
+                ".".join([*prefix, n]): [*prefix, n] for n in inspector.get_table_names(schema)
+            }
+            views |= {".".join([*prefix, n]): [*prefix, n] for n in names}
+        path = (views | tables)[self._choose([*tables], [*views])]
+        quoted = ".".join(map(inspector.dialect.identifier_preparer.quote_identifier, path))
+        return (
+            f"select * from {quoted.replace('%%', '%')}"  # doubled for parameters; there are none
         )
-        name = self._choose(tables, views).removeprefix(f"{schema}.")
-        return f"select * from {'.'.join(map(quote, filter(None, [schema, name])))}"
+
+
+def _keep_values(connection: Any) -> None:
+    """Have psycopg give as text what Python's types would refuse or change."""
+    import psycopg
+    from psycopg.adapt import Loader
+    from psycopg.types.string import TextLoader
+
+    class TimeLoader(Loader):
+        """Python has no infinite or far dates, and no months in a duration."""
+
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self._usual = psycopg.adapters.get_loader(oid, self.format)(oid, context)  # type: ignore[misc]
+
+        def load(self, data: Any) -> Any:
+            text = bytes(data).decode()
+            if "mon" in text or "year" in text:
+                return text if ":" in text else f"{text} 00:00:00"
+            try:
+                return self._usual.load(data)
+            except psycopg.DataError:
+                return text
+
+    for name in ("date", "time", "timestamp", "timestamptz", "interval"):
+        connection.adapters.register_loader(name, TimeLoader)
+    for name in ("json", "jsonb", "inet", "cidr"):
+        connection.adapters.register_loader(name, TextLoader)
 
 
 def _parse(address: str) -> Any:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from PIL import Image
 
-from outvote.core.atomic import Audience
+from outvote.core.atomic import OWNER_ONLY, Audience
 from outvote.core.seeds import Seed
 from outvote.io.style import Style
 from outvote.io.writers import check_outputs
@@ -69,8 +69,8 @@ class Source(ABC):
 
     @cached_property
     def audience(self) -> Audience:
-        """Who may read the input, and so what is made of it."""
-        return Audience.of([*self.redirected, *map(Path.stat, self.paths)])
+        """Who may read the input, and so what is made of it. A pipe or a server does not tell."""
+        return Audience.of(self.paths) if self.paths else OWNER_ONLY
 
     def check_outputs(self, outputs: Iterable[Path | None], in_use: Iterable[Path] = ()) -> None:
         """None may replace this input, or another file in use."""

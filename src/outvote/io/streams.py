@@ -14,7 +14,12 @@ from outvote.io.settings import MAX_LINE_CHARACTERS, check_expansion
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _BLOCK = 2**23
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WESTERN = "cp1252"
+# These are too easily taken for one another to be read unasked. They only speak against cp1252.
+_REGIONAL = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "iso8859-2"]
+_REGIONAL += ["koi8-r", "mac-roman", "cp932", "euc_jis_2004", "gb18030", "cp949"]
+_TIE = 0.002  # in chardet's confidence, as for a file whose only sign beyond ASCII is a currency
 
 
 class _Unpacked(io.RawIOBase):
@@ -68,12 +73,24 @@ def _byte_blocks(path: Path) -> Iterator[bytes]:
 
 
 def find_encoding(path: Path) -> str:
-    """By the first block that is more than ASCII, however late that comes."""
-    telling = next((b for b in _byte_blocks(path) if not b.isascii() or b"\0" in b), None)
-    if telling is None:
-        return "utf-8"
-    options: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
-    return chardet.detect(telling, max_bytes=len(telling), **options)["encoding"] or "utf-8"
+    """A Unicode encoding or Windows-1252, by the first block that is more than ASCII.
+
+    Any other text is taken for UTF-8, so that reading it fails and asks for its encoding.
+    """
+    telling = next((b for b in _byte_blocks(path) if not b.isascii() or b"\0" in b), b" ")
+    guesses = chardet.detect_all(
+        telling,
+        ignore_threshold=True,
+        max_bytes=len(telling),
+        include_encodings=[*_UNICODE, _WESTERN, *_REGIONAL],
+        compat_names=False,
+    )
+    best = guesses[0]
+    if best["encoding"] in _UNICODE:
+        return best["encoding"]
+    likely = [g["encoding"] for g in guesses if g["confidence"] >= best["confidence"] - _TIE]
+    holds_utf8 = not telling.decode(errors="ignore").isascii()  # beside a stray byte
+    return _WESTERN if _WESTERN in likely and not holds_utf8 else "utf-8"
 
 
 @contextmanager
@@ -86,7 +103,10 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             while path.suffix.lower() in COMPRESSIONS and stream.buffer.read(_BLOCK):
                 pass  # damage garbles the text long before the checksum tells of it
             if isinstance(error, UnicodeError):
-                raise ValueError(f"it is not text in {encoding}; name its --encoding") from error
+                fault = (
+                    f"it is not text in {encoding} throughout; name its --encoding, such as cp1250"
+                )
+                raise ValueError(fault) from error
             raise
 
 

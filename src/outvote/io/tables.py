@@ -55,20 +55,25 @@ class TableSource(Source):
             yield from self._kept
             return
         kept, cells = list[pl.DataFrame](), 0
-        schema = self._schema if len(self.files) > 1 else None
-        for file in self.files:
-            with naming(file.path if schema else self.name):
-                for part in map(with_plain_names, filter(len, file.parts())):
-                    part = self._with_keys(part, file)
-                    part = conformed(_aligned(part, [*schema]), schema) if schema else part
-                    cells += part.height * part.width
-                    kept = [*kept, part] if cells <= _MEMORY_CELLS else []
-                    yield part
+        schema = self._schema if len(self.files) > 1 else {}
+        for part in self._read([*schema]):
+            part = conformed(part, schema) if schema else part
+            cells += part.height * part.width
+            kept = [*kept, part] if cells <= _MEMORY_CELLS else []
+            yield part
         if not cells:
             raise ValueError(f"{self.name}: it has no rows")
         if self._stamp() != self._stamps:
             raise ValueError(f"{self.name} changed while it was being read")
         self._kept = [pl.concat(kept)] if kept else None
+
+    def _read(self, columns: list[str]) -> Iterator[pl.DataFrame]:
+        """Every file's parts, in their own types. Several files' are given these `columns`."""
+        for file in self.files:
+            with naming(file.path if columns else self.name):
+                for part in map(with_plain_names, filter(len, file.parts())):
+                    part = self._with_keys(part, file)
+                    yield _aligned(part, columns) if columns else part
 
     @cached_property
     def _schema(self) -> dict[str, pl.DataType]:
@@ -79,7 +84,7 @@ class TableSource(Source):
                 if own := file.schema():
                     empty = self._with_keys(with_plain_names(pl.DataFrame(schema=own)), file)
                     schemas.append(_aligned(empty, [*(schemas or [empty.schema])[0]]).schema)
-        return common_schema(schemas)
+        return common_schema(schemas, lambda: self._read([*schemas[0]]))
 
     def _with_keys(self, part: pl.DataFrame, file: TableFile) -> pl.DataFrame:
         keys = {key: value for key, value in self._keys[file].items() if key not in part.columns}

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -17,7 +17,7 @@ from outvote.io.cells import as_series
 from outvote.io.files import TableFile, in_parts, part_rows
 from outvote.io.settings import check_archive, check_whole
 from outvote.io.streams import find_encoding, open_text
-from outvote.table.arrow import allow_fixed_offsets, with_plain_types
+from outvote.table.arrow import allow_odd_types, far_dates, with_plain_types
 from outvote.table.frames import plain_name, with_plain_names
 from outvote.table.names import default_names
 
@@ -26,16 +26,44 @@ _NOT_SPACE = re.compile(r"\S")
 
 class ParquetFile(TableFile):
     def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        scan = partial(pl.scan_parquet, self.path, glob=False, hive_partitioning=False)
+        # polars reads Spark's INT96 in nanoseconds, and a year before 1677 as the last there is.
+        table, last = scan(), np.iinfo(np.int64).max
+        for name, dtype in table.collect_schema().items():
+            if isinstance(dtype, pl.Struct) and [*dtype.to_schema()][:2] == ["months", "days"]:
+                try:
+                    table.select(pl.selectors.by_name(name)).head(1).collect()
+                except pl.exceptions.PolarsError:
+                    raise ValueError(
+                        f"column {name!r} holds intervals; export them as text"
+                    ) from None
+        latest = table.select(pl.selectors.datetime("ns").to_physical().max()).collect()
+        if clipped := [own.name for own in latest if own.item() == last]:
+            schema = table.collect_schema()
+            wider = {name: pl.Datetime("us", schema[name].time_zone) for name in clipped}  # type: ignore[attr-defined]
+            with suppress(pl.exceptions.PolarsError):  # then it is no INT96
+                (widened := scan(schema=schema | wider)).head(1).collect()
+                return widened
+        return table
+
+    @cached_property
+    def _table(self) -> tuple[pl.LazyFrame, list[str]]:
+        """The rows, and the columns with far dates."""
+        allow_odd_types()
+        table = self._scan()
+        return table, [*map(plain_name, far_dates(table))]
+
+    def _rows(self, start: int, count: int) -> pl.DataFrame:
+        table, far = self._table
+        return with_plain_types(with_plain_names(table.slice(start, count).collect()), far)
 
     def schema(self) -> pl.Schema:
-        allow_fixed_offsets()
-        return _plain(self._scan().head(0).collect()).schema
+        return self._rows(0, 0).schema
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        size, table = 2 * part_rows(len(self.schema())), self._scan()
-        for start in range(0, table.select(pl.len()).collect().item(), size):
-            yield _plain(table.slice(start, size).collect())
+        size = 2 * part_rows(len(self.schema()))
+        for start in range(0, self._table[0].select(pl.len()).collect().item(), size):
+            yield self._rows(start, size)
 
 
 class ArrowFile(ParquetFile):
@@ -48,16 +76,8 @@ class ArrowFile(ParquetFile):
             return pl.scan_ipc(self.path, glob=False, hive_partitioning=False)
         if not start.startswith(b"\xff" * 4):
             raise ValueError("it is not an Arrow file, or a Feather file of version 2")
-        return self._stream.lazy()
-
-    @cached_property
-    def _stream(self) -> pl.DataFrame:
         check_whole(self.path.stat().st_size)
-        return pl.read_ipc_stream(self.path)
-
-
-def _plain(part: pl.DataFrame) -> pl.DataFrame:
-    return with_plain_types(with_plain_names(part))
+        return pl.read_ipc_stream(self.path).lazy()
 
 
 class JsonFile(TableFile):
@@ -74,7 +94,23 @@ class JsonFile(TableFile):
         frame, read = None, pl.read_json if start == b"[" else pl.read_ndjson
         with suppress(pl.exceptions.PolarsError):
             frame = with_plain_names(read(data, infer_schema_length=None))
-        yield from in_parts(_read_any_json(data.decode()) if frame is None else frame)
+        if frame is None or _has_changed_values(frame, data):
+            frame = _read_any_json(data.decode())
+        yield from in_parts(frame)
+
+
+def _has_changed_values(frame: pl.DataFrame, data: bytes) -> bool:
+    """Whether polars may have made a number of `true`, or a float of a long whole number."""
+    text = pl.Series([data]).cast(pl.String)
+
+    def names_before(value: str) -> set[str]:
+        pairs = text.str.extract_all(rf'"(?:[^"\\]|\\.)*"\s*:\s*{value}').explode().drop_nulls()
+        names = pairs.str.extract(r'^(".*")\s*:').unique()
+        return {plain_name(json.loads(name, strict=False)) for name in names}
+
+    numeric = {name for name, dtype in frame.schema.items() if dtype.is_numeric()}
+    floats = {name for name in numeric if frame.schema[name].is_float()}
+    return bool(numeric & names_before("(true|false)") or floats & names_before(r"-?\d{16,}[\s,}]"))
 
 
 def _read_any_json(text: str) -> pl.DataFrame:

@@ -170,7 +170,7 @@ class _Job(NamedTuple):
         is_workbook = output is not None and output_format(output) == ".xlsx"
         source.check_outputs(self.outputs, in_use)
         checkpoints = Checkpoints(output and output.with_name(f".{output.name[:200]}.parts"))
-        of_model = Audience.of(map(Path.stat, in_use))  # reasons quote what it has learnt
+        of_model = Audience.of(in_use)  # reasons quote what it has learnt
         with at_most(self.n_jobs), serial_blas(), only_for(source.audience), only_for(of_model):
             intake = Intake.of(source, self.label, self.seed, spelling)
             if output and is_workbook:

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from outvote.core.sparse import dense
-from outvote.table.arrow import allow_fixed_offsets, with_plain_types
+from outvote.table.arrow import allow_odd_types, with_plain_types
 from outvote.table.names import default_names
 
 
@@ -56,7 +56,7 @@ def _convert(X: Any) -> pl.DataFrame:
     if isinstance(X, pl.DataFrame):
         return X
     if not hasattr(X, "iloc"):
-        allow_fixed_offsets()
+        allow_odd_types()
         return pl.DataFrame(X)
     if X.ndim == 1:
         X = X.to_frame()

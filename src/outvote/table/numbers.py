@@ -13,6 +13,11 @@ STRAY = np.inf  # stands for a cell that is neither a number nor blank
 
 _EXAMINED = 2000
 _DECORATION = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
+_DURATION = (
+    r"^(?:(?<years>[-+]?\d+) years? )?(?:(?<months>[-+]?\d+) mon(?:th)?s? )?"
+    r"(?:(?<days>[-+]?\d+) days?,? )?"
+    r"(?<sign>[-+]?)(?:(?<hours>\d+):)?(?<minutes>\d+):(?<seconds>[0-5]\d(?:\.\d+)?)$"
+)
 ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times more or less, by the decimal mark
 
 
@@ -69,10 +74,23 @@ def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
 
 
 def _sexagesimal() -> pl.Expr:
-    """Minutes and seconds, with or without hours, as seconds."""
-    parts = pl.first().str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$").struct
-    hours, minutes, seconds = (parts[place].cast(pl.Float64, strict=False) for place in range(3))
-    return 3600 * hours.fill_null(0) + 60 * minutes + seconds
+    """A duration in seconds: `5:07`, `1:05:07`, or as databases write it, `2 days 01:05:07`."""
+    parts = pl.first().str.extract_groups(_DURATION).struct
+
+    def seconds(units: dict[str, float]) -> pl.Expr:
+        counts = (
+            (parts[name].cast(pl.Float64, strict=False), size) for name, size in units.items()
+        )
+        return pl.sum_horizontal(count * size for count, size in counts)
+
+    days = seconds({"years": 365.25, "months": 30, "days": 1}) * 86400
+    clock = seconds({"hours": 3600, "minutes": 60, "seconds": 1})
+    return (
+        pl.when(parts["sign"] == "-")
+        .then(days - clock)
+        .when(parts["sign"].is_not_null())
+        .then(days + clock)
+    )
 
 
 def find_unit(column: pl.Series) -> str:

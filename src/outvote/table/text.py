@@ -1,5 +1,9 @@
 """Cells as tidy text."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
 import polars as pl
 
 _BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n"]
@@ -9,12 +13,33 @@ _TRUTHS = {"t": "true", "yes": "true", "y": "true", "f": "false", "no": "false",
 
 def as_text(column: pl.Series) -> pl.Series:
     """The cells as they would be typed, without surrounding spaces."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        cells = [cell if cell is None else str(cell) for cell in column.to_list()]
+    if column.dtype == pl.Binary:
+        return _from_bytes(column)
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        spell = str if column.dtype == pl.Object else _as_json
+        cells = [cell if cell is None else spell(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
     if column.dtype == pl.Duration:
         return column.dt.to_string("polars")
     return column.cast(pl.String).str.strip_chars()
+
+
+def _from_bytes(column: pl.Series) -> pl.Series:
+    """polars reads Parquet's JSON and UUIDs as bytes. Other bytes are written as in PostgreSQL."""
+    with suppress(pl.exceptions.PolarsError):
+        if not (text := column.cast(pl.String)).str.contains(r"[\x00-\x08]").any():
+            return text
+    digits = column.bin.encode("hex")
+    if (column.bin.size() == 16).all():
+        return digits.str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+    return ("\\x" + digits).alias(column.name)
+
+
+def _as_json(cell: Any) -> str:
+    def spell(value: Any) -> str:
+        return _from_bytes(pl.Series([value]))[0] if isinstance(value, bytes) else str(value)
+
+    return json.dumps(cell, ensure_ascii=False, default=spell)
 
 
 def tidy(column: pl.Series) -> pl.Series:

@@ -1,8 +1,7 @@
 """The one PyTorch training loop of the baselines, and their way of scoring."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from outvote.core.cudnn import exact_convolutions
 from outvote.core.limits import refuse_excess
 from outvote.core.parallel import checkpoint
 from outvote.core.progress import progress
@@ -23,7 +23,6 @@ from outvote.transforms.distinct import distinct_rows
 Weights = dict[str, np.ndarray]
 _SCORING_BATCH = 256
 _GPU_WORTHY_COLUMNS = 256
-_cudnn_in_use = threading.Lock()
 
 
 @contextmanager
@@ -35,13 +34,6 @@ def _one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _repeatable_convolutions() -> Iterator[None]:
-    """cuDNN's flags belong to the process, so fits take turns."""
-    with _cudnn_in_use, torch.backends.cudnn.flags(True, benchmark=False, deterministic=True):
-        yield
 
 
 class Session:
@@ -107,7 +99,7 @@ def training(model: Any, X: np.ndarray, epochs: int) -> Iterator[Session]:
     """A session for a fit of so many epochs in all."""
     with _one_thread(), progress(f"Training {type(model).__name__}", epochs) as advance:
         session = Session(model, X, epochs, advance)
-        with nullcontext() if session.device == "cpu" else _repeatable_convolutions():
+        with exact_convolutions(session.device):
             yield session
 
 
