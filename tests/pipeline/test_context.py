@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.signal import lfilter
 
@@ -312,3 +313,35 @@ def test_a_date_that_most_rows_share_is_no_burst():
     days = np.where(rng.random(400) < 0.6, 900, rng.integers(0, 900, 400))
     table = pd.DataFrame({"last_seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})
     assert not outvote.scan(table.assign(age=rng.normal(50, 9, 400))).flagged
+
+
+def thermometer(count, seed=0, start="2026-03-01"):
+    hours, noise = np.arange(count), np.random.default_rng(seed).normal(0, 0.3, count)
+    temp = (20 + 3 * np.sin(hours / 24 * 2 * np.pi) + noise).round(2)
+    return pl.DataFrame({"time": np.datetime64(start, "ms") + hours * 3_600_000, "temp": temp})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("year", [1, 1970, 2016, 2062, 9026])
+def test_a_mistyped_year_is_flagged_and_neither_hides_nor_makes_an_event(year):
+    table = thermometer(500)
+    table[300, "temp"], table[5, "time"] = 25.5, table[5, "time"].replace(year=year)
+    scan = outvote.scan(table)
+    assert scan.cells.select("row", "column").rows() == [(5, "time"), (300, "temp")]
+    assert len(scan.findings) == 2 and f"time is {year:04}-03-01 05:00" in repr(scan)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("start", ["2027-03-01", "2029-06-01"])
+def test_a_batch_from_years_later_shows_only_its_own_spike(start):
+    later = thermometer(200, 1, start)
+    later[100, "temp"] += 5
+    scan = outvote.score(outvote.scan(thermometer(500)).model, later)
+    assert scan.passed and np.flatnonzero(scan.flags).tolist() == [100]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("start", "step"), [(0.1, 0.2), (5000, 0.1), (0, 1 / 3)])
+def test_rounding_noise_is_no_event(start, step, dtype):
+    counter = (start + step * np.arange(300)).astype(dtype)
+    assert not outvote.scan(thermometer(300).with_columns(km=counter)).findings

@@ -81,7 +81,12 @@ def _tolerating(value: Any, tolerance: float) -> Any:
     return rewrite(value, change)
 
 
-_STEPS = [_from_format_1]
+def _from_format_2(saved: Saved) -> Saved:
+    added = {"heeds_zones": False} if saved.name == "Interval" else {}
+    return Saved(saved.name, saved.state | added)
+
+
+_STEPS = [_from_format_1, _from_format_2]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

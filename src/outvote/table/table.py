@@ -123,7 +123,9 @@ class Table:
         return feature.read(self._reader())
 
     def row(self, index: int) -> Mapping[str, Any]:
-        return self.data.row(index, named=True) if isinstance(self.data, pl.DataFrame) else {}
+        if isinstance(self.data, pl.DataFrame):
+            return self.data.row(index, named=True)
+        return dict(zip(default_names(self.width), self.data[index].tolist(), strict=True))
 
     def _reader(self) -> Reader:
         return Reader(self.frame().to_dict(), self.spelling or Spelling())

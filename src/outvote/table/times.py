@@ -17,6 +17,7 @@ _CLOCK = (
     r"(?:^|[t\s,]+)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?\s*"
     r"(?<half>[ap])?\.?(?:m\.?)?\s*(?:uhr|(?<zone>z|utc|gmt|[a-z]{1,3}t|[-+]\d\d(?::?\d\d)?))?$"
 )
+_OFFSET = r"(?i):\d\d(?:\.\d+)?\s*(?:(z|utc|gmt)|([-+])(\d\d):?(\d\d)?)\s*$"
 _FILLERS = rf"^(?:{WEEKDAY})\.?,?\s|\s(?:of|del?)\s|\s(?:at|um|om|as?|a las?|alle|kl\.?|r\.)$"
 _SPELLINGS = {
     "%Y %m %d": r"^\d{4} \w+ ",
@@ -98,6 +99,19 @@ def _in_english(dates: pl.Series) -> pl.Series:
 def has_zone(column: pl.Series) -> pl.Series:
     """Which cells name a time zone, which `parse_times` leaves aside."""
     return tidy(column).str.extract_groups(_CLOCK).struct["zone"].is_not_null()
+
+
+def utc_offsets(column: pl.Series) -> np.ndarray:
+    """The seconds by which each time's own clock is ahead of UTC; NaN where it does not say."""
+    if getattr(column.dtype, "time_zone", None):
+        ahead = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
+    elif column.dtype == pl.String and column.str.contains(_OFFSET).any():
+        utc, sign, hours, minutes = column.str.extract_groups(_OFFSET).struct.unnest()
+        ahead = 3600 * hours.cast(pl.Int32) + 60 * minutes.cast(pl.Int32).fill_null(0)
+        ahead = (ahead * (1 - 2 * (sign == "-").cast(pl.Int32))).set(utc.is_not_null(), 0)
+    else:
+        return np.full(len(column), np.nan)
+    return ahead.cast(pl.Float64).to_numpy()
 
 
 def _day(order: DateOrder) -> pl.Expr:

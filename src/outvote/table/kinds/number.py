@@ -59,6 +59,12 @@ class Number(Feature):
         words = re.sub(r"[_\d]|(?<=[a-z])(?=[A-Z])", " ", self.column)
         return type(self) is Number and bool(_AMOUNT_NAME.search(words))
 
+    def resolution(self, values: np.ndarray) -> float:
+        """The last decimal that these finite values are written with, or a 32-bit float holds."""
+        if self.decimals >= 0:
+            return 10.0**-self.decimals
+        return float(8 * np.finfo(np.float32).eps * np.median(np.abs(values)))
+
     def spell(self, value: float, exact: bool = False) -> str:
         return f"{spell_number(float(value), self.decimals, exact)} {self.unit}".rstrip()
 
@@ -68,7 +74,7 @@ class Number(Feature):
             is_word = written.lower() in (self.words or ())
             return f"{self.column} is {written if is_word else 'blank'}"
         if value == STRAY or _LIMIT.search(written):
-            return f"{self.column} is {written or 'inf'}"
+            return f"{self.column} is {written or ('inf' if cell is None else quoted(cell))}"
         return f"{self.column} is {self.spell(value, exact=True)}"
 
     def replacement(self, value: float) -> str | None:

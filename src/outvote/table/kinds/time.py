@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,14 +23,15 @@ from outvote.table.kinds.number import (
 from outvote.table.kinds.unscored import FEW_ROWS
 from outvote.table.kinds.written import Written
 from outvote.table.numbers import STRAY, find_unit
-from outvote.table.times import DAY, is_temporal, parse_times
+from outvote.table.times import DAY, is_temporal, parse_times, utc_offsets
 
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _HOURS = [f"{hour:02}:00" for hour in range(24)]
 _MOST_INTERVALS = 6
 _NEARLY_ALL = 0.99
 _TIME_NAME = re.compile(r"time|date|epoch|(^|_)(ts|at)$", re.IGNORECASE)
-_CALENDAR = -6.2e10, 253_402_214_400  # the seconds that Python's dates can hold
+_ZEROS = r" 00:00:00$|(?<=:\d\d):00$"
+_CALENDAR = -62_135_596_800, 253_402_214_400  # the seconds that Python's dates can hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Date(Number):
     def phrase(self, value: float, cell: Any) -> str:
         if isinstance(cell, str) and np.isfinite(value) and not cell.strip().isdecimal():
             return f"{self.column} is {quoted(cell)}"
+        if isinstance(cell, date | time):
+            return f"{self.column} is {re.sub(_ZEROS, '', str(cell))}"
         return super().phrase(value, cell)
 
     def replacement(self, value: float) -> str | None:
@@ -60,9 +63,14 @@ class Date(Number):
 @dataclass(frozen=True, eq=False)
 class Interval(Duration):
     since: str = ""  # the column of the earlier time
+    heeds_zones: bool = True  # so that a clock change between the two adds no hour
 
     def read(self, reader: Reader) -> np.ndarray:
-        return _known(reader.times(self.column)) - _known(reader.times(self.since))
+        waits = _known(reader.times(self.column)) - _known(reader.times(self.since))
+        if not self.heeds_zones:
+            return waits
+        later, earlier = (utc_offsets(reader.columns[name]) for name in (self.column, self.since))
+        return waits - np.nan_to_num(later - earlier)
 
     def phrase(self, value: float, cell: Any) -> str:
         return super().phrase(value, cell) + f" after {self.since}" * bool(np.isfinite(value))
@@ -197,7 +205,7 @@ def holds_times(name: str, sample: Reader) -> bool:
     values = sample.numbers(name, find_unit(column))
     numbers = values[np.isfinite(values)]
     if column.dtype.is_numeric() or len(numbers) >= MOST * (~np.isnan(values)).sum():
-        likely = has_clock(column) or _may_count_time(name, numbers)
+        likely = len(numbers) > 0 and (has_clock(column) or _may_count_time(name, numbers))
         return likely and share_of_times() >= _NEARLY_ALL
     cells = some_cells(column)
     return cells.str.contains(r"\d").any() and not _are_seasons(cells) and share_of_times() >= MOST

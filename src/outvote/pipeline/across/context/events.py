@@ -54,6 +54,7 @@ class Course:
     values: np.ndarray
     number: Number
     sequence: Number | None
+    resolution: float  # smaller differences are errors of rounding
     is_growth: bool = False  # the values are what a meter gains in a step
 
     def __getitem__(self, places: np.ndarray) -> Self:

@@ -25,7 +25,7 @@ class History:
         offsets = np.zeros(spool.total, np.int32)
         if self.sequence:
             offsets = spool.offsets(self.sequence)
-            times = spool.values(self.sequence) - offsets
+            times = spool.times(self.sequence) - offsets
         is_usable = (keys != NO_ENTITY) & ~np.isnan(times)
         if past:
             known = keys_of(pl.Series(past.labels, dtype=pl.String))[past.entities]

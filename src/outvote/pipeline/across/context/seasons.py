@@ -106,11 +106,12 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
     if np.isnan(steps := panel.steps).all():
         return total
     step = float(np.nanmedian(steps))
-    spans = panel.times[panel.starts[1:] - 1] - panel.times[panel.starts[:-1]]
+    # A pause that is longer than all of the readings together shows no cycles.
+    spans = panel.sum(np.where(panel.waits < panel.each(panel.counts * steps), panel.waits, 0))
     density = float(np.median(panel.counts / (spans + step)))
     found = []
     for period, phases in _calendar(panel, step, spans.max()) if is_dated else ():
-        width = int(min(max(period, 24 * step) * density, _LONGEST_LEVEL))
+        width = int(np.clip(max(period, 24 * step) * density, 1, _LONGEST_LEVEL))
         own = _season(panel, values - total, phases, width) * panel.each(spans >= _CYCLES * period)
         if own.any():
             found.append((phases, width, own))
@@ -133,7 +134,8 @@ def _trend(panel: Panel, values: np.ndarray) -> np.ndarray:
     run = panel.moved(panel.times, lags) - panel.times
     slopes = (panel.moved(values, lags) - values) / np.where(run > 0, run, np.nan)
     slopes[panel.ranks >= panel.each(panel.counts - lags)] = np.nan
-    since = panel.times - panel.each(panel.times[panel.starts[:-1]])
+    waits = np.nan_to_num(np.minimum(panel.waits, panel.each(panel.counts * panel.steps))).cumsum()
+    since = waits - panel.each(waits[panel.starts[:-1]])  # no trend is drawn through years of pause
     return panel.each(np.nan_to_num(panel.quantile(slopes, 0.5))) * since
 
 

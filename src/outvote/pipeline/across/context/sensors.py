@@ -52,6 +52,7 @@ def growth(course: Course) -> tuple[Course, list[Event]]:
     """A meter's growth in each usual step, without the rows at which it runs backwards."""
     panel, values, found = course.panel, course.values, []
     changes = panel.changes(values)
+    changes[np.abs(changes) < course.resolution / 2] = 0
     rates = changes / np.where(panel.waits > 0, panel.waits / panel.each(panel.steps), np.nan)
     is_reset = (changes < 0) & (values < -changes / 4)
     is_habit = is_reset & panel.each(panel.sum(is_reset) >= _HABIT)

@@ -186,7 +186,7 @@ class Series:
 def _steps(course: Course, crowding: float) -> np.ndarray:
     """The least that means anything. What mostly rests, like rain, is measured by its moves."""
     panel, moves = course.panel, np.abs(course.panel.changes(course.values))
-    step = step_of(np.sort(course.values), course.number.decimals)
+    step = max(step_of(np.sort(course.values), course.number.decimals), course.resolution)
     steps = np.full(len(panel.counts), step / 2)
     at_rest = course.values == panel.each(panel.quantile(course.values, 0.5))
     is_resting = np.maximum(panel.mean(moves == 0), panel.mean(at_rest)) > 0.5

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from outvote.default.checks.surprise import minority
 from outvote.table.column import Feature
 from outvote.table.kinds.time import Date
 from outvote.table.table import Table
 from outvote.table.text import as_levels, as_text
+from outvote.table.times import utc_offsets
 
-_OFFSET = r":\d\d(?:\.\d+)?\s*(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?\s*$"
 NO_ENTITY = np.uint64(0)
 
 
@@ -48,11 +49,26 @@ class Spool:
         values[np.isinf(values)] = np.nan
         return values
 
+    def times(self, feature: Feature) -> np.ndarray:
+        """As `values`, with NaN for a stray, such as a reading whose year was mistyped.
+
+        Strays are the few at either end that lie farther from the rest than the rest is long.
+        """
+        times = self.values(feature)
+        ordered, few = np.sort(times[~np.isnan(times)]), minority(self.total)
+        if len(ordered) > 4 * few and (length := ordered[-1 - few] - ordered[few]):
+            gaps = np.flatnonzero(np.diff(ordered) > length) + 1
+            first = gaps[gaps <= few].max(initial=0)
+            stop = gaps[gaps >= len(ordered) - few].min(initial=len(ordered))
+            times[(times < ordered[first]) | (times > ordered[stop - 1])] = np.nan
+        return times
+
     def offsets(self, feature: Feature) -> np.ndarray:
         """The seconds by which each time's own clock is ahead of UTC, where it says."""
         if not isinstance(feature, Date):
             return np.zeros(self.total, np.int32)
-        return np.concatenate([_offsets(p.frame()[:, 0]) for p in self._parts([feature.column])])
+        found = [utc_offsets(part.frame()[:, 0]) for part in self._parts([feature.column])]
+        return np.nan_to_num(np.concatenate(found)).astype(np.int32)
 
     def keys(self, names: Sequence[str]) -> np.ndarray:
         """For each row, a hash of the entity that these columns name."""
@@ -101,15 +117,3 @@ def keys_of(labels: pl.Series) -> np.ndarray:
 def _labels(cells: pl.DataFrame) -> pl.Series:
     texts = pl.DataFrame([as_text(column) for column in cells])
     return texts.select(pl.concat_str(pl.all(), separator=" / ")).to_series()
-
-
-def _offsets(column: pl.Series) -> np.ndarray:
-    if getattr(column.dtype, "time_zone", None):
-        ahead = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
-    elif column.dtype == pl.String and column.str.contains(_OFFSET).any():
-        sign, hours, minutes = column.str.extract_groups(_OFFSET).struct.unnest()
-        ahead = 3600 * hours.cast(pl.Int32) + 60 * minutes.cast(pl.Int32).fill_null(0)
-        ahead *= 1 - 2 * (sign == "-").cast(pl.Int32)
-    else:
-        return np.zeros(len(column), np.int32)
-    return ahead.fill_null(0).cast(pl.Int32).to_numpy()

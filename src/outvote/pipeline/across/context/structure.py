@@ -78,7 +78,7 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
     numbers = dict(list(quantities(schema).items())[:_MOST_NUMBERS])
     is_asked, trials, calendar = entity not in (AUTO, None), [], dict[str | None, list[str]]()
     for name in [*times, None][: max(len(times), 1)]:
-        when = spool.values(orders(schema)[name]) if name else np.zeros(spool.total)
+        when = spool.times(orders(schema)[name]) if name else np.zeros(spool.total)
         if sequence == AUTO and name and not np.nanmax(np.abs(when), initial=0) > DAY:
             name, when = None, np.zeros(spool.total)  # times of day alone order nothing
         is_dated = name is not None and name not in numbers

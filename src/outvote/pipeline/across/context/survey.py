@@ -145,7 +145,8 @@ class Context(Survey):
         panel = panel[~np.isnan(values[panel.rows])]
         if not (panel.rows >= 0).any():
             return Verdicts.none(panel[:0])
-        course = Course(panel, values[panel.rows], history.numbers[column], history.sequence)
+        readings, number = values[panel.rows], history.numbers[column]
+        course = Course(panel, readings, number, history.sequence, number.resolution(readings))
         rivals = width * max(len(history.panel.counts), len(history.panel) // _BATCH)
         own = judge(course, how, self._rules, rivals, width * len(history.panel) / len(panel))
         events = sorted(_of_this_file(own.events), key=lambda each: -each.ratio)
