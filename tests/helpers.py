@@ -1,9 +1,14 @@
 """Data and detectors that several test files use."""
 
+import atexit
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 import textwrap
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +99,13 @@ def read_text(folder, content, name="table.csv"):
 def run_python(code, *arguments, **options):
     command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+@cache
+def released(version):
+    """A folder with the model files that this format's release wrote, and their inputs."""
+    folder = tempfile.mkdtemp(prefix="outvote-fixtures-")
+    atexit.register(shutil.rmtree, folder)
+    with tarfile.open(ROOT / f"tests/fixtures/format-{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Path(folder)

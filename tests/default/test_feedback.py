@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from helpers import ROOT, normal, rings
+from helpers import normal, released, rings
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 
@@ -128,7 +128,7 @@ def test_images_and_embeddings_learn(embedding):
 
 
 def test_a_released_model_learns_among_rows_that_it_is_given():
-    folder = ROOT / "tests/fixtures/format-1"
+    folder = released(1)
     old, rows = outvote.load(folder / "orders.outvote"), pl.read_csv(folder / "orders.csv")
     oddest = rows[[int(old.outlier_score(rows).argmax())]]
     with pytest.raises(ValueError, match="`among`"):

@@ -1,4 +1,4 @@
-"""Files of every released format. They are never written again: a new format gets a new folder."""
+"""Files of every released format. They are never written again: a new format gets a new archive."""
 
 import json
 import sys
@@ -6,13 +6,20 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from helpers import ROOT, public_detectors
+from helpers import ROOT, public_detectors, released
 from numpy.testing import assert_allclose
 
 import outvote
+from outvote.modelfile.manifest import encode
+from outvote.modelfile.registry import ENTRIES
 
-FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*/*.outvote"))
-each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda p: f"{p.parent.name} {p.stem}")
+VERSIONS = sorted(int(path.name[7]) for path in ROOT.glob("tests/fixtures/format-*.tar.xz"))
+FIXTURES = [path for version in VERSIONS for path in sorted(released(version).glob("*.outvote"))]
+each_fixture = pytest.mark.parametrize(
+    "path",
+    FIXTURES,
+    ids=lambda path: f"{VERSIONS[[*map(released, VERSIONS)].index(path.parent)]} {path.stem}",
+)
 
 
 def recorded(path):
@@ -35,6 +42,9 @@ def test_it_keeps_its_results_also_when_saved_again(path, tmp_path):
             assert [each[0].columns[0] for each in reasons] == results["blamed"]
         if "p_values" in results:
             assert_allclose(model.p_values(X), results["p_values"], atol=0.01)
+        if "flagged by score" in results:  # by its history, or by its marks
+            flags = outvote.score(model, X).flags
+            assert np.flatnonzero(flags).tolist() == results["flagged by score"]
 
 
 @each_fixture
@@ -45,6 +55,11 @@ def test_its_rows_hold_outliers_and_inliers(path):
 
 def test_every_detector_has_a_fixture():
     assert {kind.__name__ for kind in public_detectors()} <= {path.stem for path in FIXTURES}
+
+
+def test_every_registered_class_is_in_a_fixture():
+    manifests = json.dumps([encode(outvote.load(path))[0] for path in FIXTURES])
+    assert [name for name, _ in ENTRIES if f'"class": "{name}"' not in manifests] == []
 
 
 def numeric_constants():

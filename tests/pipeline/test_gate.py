@@ -5,7 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from helpers import ROOT
+from helpers import released
 
 import outvote
 from outvote.io import streams, tables
@@ -147,7 +147,7 @@ def test_a_format_1_model_checks_what_it_can_and_says_what_it_cannot():
     from outvote.cli.demo import orders
 
     path, batch = (
-        ROOT / "tests/fixtures/format-1/orders-polluted.outvote",
+        released(1) / "orders-polluted.outvote",
         orders(600, "2026-04", 3),
     )
     healthy = outvote.score(path, batch)

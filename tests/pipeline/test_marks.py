@@ -5,7 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from helpers import ROOT, normal, rings, with_far_row
+from helpers import normal, released, rings, with_far_row
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -128,7 +128,7 @@ def test_marks_add_to_a_saved_models_own(scan, mark):
 
 
 def test_arrays_wrapped_detectors_and_released_models_take_marks(mark):
-    X, folder = with_far_row(normal(300, 3)), ROOT / "tests/fixtures/format-1"
+    X, folder = with_far_row(normal(300, 3)), released(1)
     cases = [(outvote.Detector().fit(X), X), (outvote.KNN().fit(X), X)]
     for model, source in [*cases, (folder / "orders.outvote", folder / "orders.csv")]:
         first = outvote.score(model, source)
