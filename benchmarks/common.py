@@ -29,7 +29,7 @@ def suite(name):
 
 
 def corpus():
-    """The suite, X and y of each of the further tables that the jury learns from."""
+    """The suite, X and y of each of the further tables that the ensemble's curves learn from."""
     with (DATA / "corpus/origins.csv").open(encoding="utf-8") as file:
         suites = {each["name"]: each["suite"] for each in csv.DictReader(file)}
     with np.load(io.BytesIO(lzma.decompress((DATA / "corpus/tables.npz.xz").read_bytes()))) as all_:

@@ -7,8 +7,8 @@ import polars as pl
 from common import header, row, seconds
 
 import outvote
-from outvote.pipeline.across import SURVEYS
-from outvote.pipeline.across.gate.batch import Gate
+from outvote.checks.batches.gate import Gate
+from outvote.scanning.run import TABLE_CHECKS
 
 # Columns, rows in a batch, and batches.
 CASES = [
@@ -39,10 +39,10 @@ def table(rows, width, seed):
 
 def cost(model, batch):
     with_gate = seconds(partial(outvote.score, model, batch), 5)
-    place = SURVEYS.index(Gate)
-    SURVEYS.pop(place)
+    place = TABLE_CHECKS.index(Gate)
+    TABLE_CHECKS.pop(place)
     without = seconds(partial(outvote.score, model, batch), 5)
-    SURVEYS.insert(place, Gate)
+    TABLE_CHECKS.insert(place, Gate)
     return with_gate / without
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from helpers import ROOT, rings
 from PIL import Image
 
 import outvote
+from outvote.checks.cells import fitting, measures
+from outvote.checks.cells.combiner import Weights
 from outvote.cli.demo import orders
-from outvote.default.checks import checklist
 from outvote.default.methods import METHODS
+from outvote.operators.trees import Trees
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,8 +45,13 @@ def test_the_check_in_the_manual_gives_a_finding(monkeypatch):
     blocks = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
     )
-    exec(blocks[0], names := {"__name__": __name__})
-    monkeypatch.setattr(checklist, "FITTERS", [*checklist.FITTERS, names["fit_negatives"]])
+    exec(blocks[0], vars(module := ModuleType("signs")))
+    modules = [*measures.modules(), module]
+    monkeypatch.setattr(measures, "modules", lambda: modules)
+    # One tree that reads the new measurement stands in for learning the weights again.
+    split, leaves = np.float32([[0, 0.5]]), np.float32([[-9, 3]])
+    tree = Trees(np.zeros((1, 2), np.uint16), split, leaves, np.empty((0, 2)))
+    monkeypatch.setattr(fitting, "learnt_weights", lambda: Weights(["sign.negative"], tree, None))
     X = np.random.default_rng(0).uniform(size=(500, 3))
     X[7, 1] = -0.01
     (finding,) = outvote.scan(X).findings

@@ -4,7 +4,6 @@ from .core.base import BaseDetector as BaseDetector
 from .core.cluster import on_cluster as on_cluster
 from .default.detector import Detector as Detector
 from .default.pyod_adapter import PyODAdapter as PyODAdapter
-from .default.reason import Reason as Reason
 from .detectors.covariance import Mahalanobis as Mahalanobis
 from .detectors.covariance import PCAResidual as PCAResidual
 from .detectors.isolation import IsolationForest as IsolationForest
@@ -35,10 +34,11 @@ from .neural.baselines.svdd import DeepSVDD as DeepSVDD
 from .neural.baselines.vanilla import VanillaAE as VanillaAE
 from .neural.robod import ROBOD as ROBOD
 from .neural.robod import IndependentROBOD as IndependentROBOD
-from .pipeline.findings import Finding as Finding
-from .pipeline.result import Scan as Scan
-from .pipeline.scanning import scan as scan
-from .pipeline.scanning import score as score
-from .pipeline.scanning import score_files as score_files
+from .scanning.result import Scan as Scan
+from .scanning.run import scan as scan
+from .scanning.run import score as score
+from .scanning.run import score_files as score_files
 from .sensitivity.results import Study as Study
 from .sensitivity.running import study as study
+from .wording.findings import Finding as Finding
+from .wording.reason import Reason as Reason

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 import outvote
 from outvote import KNN, Detector
 from outvote.cli.demo import orders
-from outvote.default.feedback.classifier import _mode
+from outvote.feedback.classifier import _mode
 
 MARCH, APRIL = orders(2000, "2026-03", 0), orders(2000, "2026-04", 1)
 

@@ -8,21 +8,21 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
-from outvote.default.checks.cells import Cells
-from outvote.default.checks.forms import Form, step_of
-from outvote.default.checks.groups import Levels, median_of, spreads_by_group
-from outvote.default.checks.keys import Key
-from outvote.default.checks.noise import Noise
-from outvote.default.checks.parts import split
-from outvote.default.checks.regression import Term
-from outvote.default.checks.relations import _predictability
-from outvote.default.checks.rules import Tally
-from outvote.default.checks.slips import nearest_slip
-from outvote.default.checks.stepwise import regress_last
-from outvote.default.checks.surprise import FALSE_SHARE, limit_of, rarity
-from outvote.default.cutoff import Blend, rarely_reached
-from outvote.default.profile import Portrait
+from outvote.checks.batches.profile import Portrait
+from outvote.checks.cells.predictors import predictability
 from outvote.images.edges import Edges
+from outvote.operators.ensemble import blend
+from outvote.operators.graph import Rows, feature
+from outvote.operators.groups import GroupMedians
+from outvote.operators.regression import Term, sum_terms
+from outvote.operators.tails import ModeTails
+from outvote.operators.transform import Transform
+from outvote.stats.groups import PairCounts, spreads_by_group
+from outvote.stats.modes import split
+from outvote.stats.robust import median_of, nearest_slip, step_of
+from outvote.stats.stepwise import regress_last
+from outvote.stats.tails import rarely_reached
+from outvote.stats.testing import FALSE_SHARE, surprise_limit
 from outvote.table.kinds.number import Number
 
 
@@ -32,27 +32,27 @@ def drawn(distribution, rows=20_000):
 
 @pytest.mark.parametrize("distribution", [stats.t(4), stats.lomax(3), stats.lognorm(1)])
 def test_a_heavy_tail_is_hardly_ever_past_the_limit(distribution):
-    noise = Noise.fit(values := drawn(distribution), 1e-9)
-    limit = limit_of(noise.surprise(values), 4)
-    assert noise.surprise(distribution.isf([1e-4])) < limit
+    tails = ModeTails.fit(values := drawn(distribution), 1e-9)
+    limit = surprise_limit(tails.apply(values), 4)
+    assert tails.apply(distribution.isf([1e-4])) < limit
 
 
 @pytest.mark.parametrize("distribution", [stats.expon(), stats.laplace()])
 def test_a_tail_far_past_the_data_is_about_right(distribution):
-    surprise = Noise.fit(drawn(distribution), 1e-9).surprise(distribution.isf([1e-6]))
+    surprise = ModeTails.fit(drawn(distribution), 1e-9).apply(distribution.isf([1e-6]))
     assert surprise == pytest.approx(np.log(1e6), abs=3)
 
 
 def test_a_gaussian_tail_is_never_overstated():
     far = np.array([4.0, 5, 6, 8])
-    assert (Noise.fit(drawn(stats.norm()), 1e-9).surprise(far) < -stats.norm.logsf(far)).all()
+    assert (ModeTails.fit(drawn(stats.norm()), 1e-9).apply(far) < -stats.norm.logsf(far)).all()
 
 
 @given(st.lists(st.floats(50, 1e90), min_size=1, max_size=15))
-def test_a_few_far_values_hardly_move_the_noise(far):
+def test_a_few_far_values_hardly_move_the_tails(far):
     values = drawn(stats.norm(), 2000)
     before, after = (
-        Noise.fit(own, 1e-9).surprise([7.0]) for own in (values, np.sort([*values, *far]))
+        ModeTails.fit(own, 1e-9).apply([7.0]) for own in (values, np.sort([*values, *far]))
     )
     assert after == pytest.approx(before, rel=0.3)
 
@@ -66,7 +66,7 @@ def test_stretches_are_the_modes_and_the_spikes():
 @given(st.integers(0, 40), st.integers(0, 100))
 def test_the_limit_is_benjamini_and_hochbergs(wrong, seed):
     p = np.random.default_rng(seed).random(500) * np.where(np.arange(500) < wrong, 1e-3, 1)
-    ours = -np.log(p) > limit_of(-np.log(p), 1, most=500)
+    ours = -np.log(p) > surprise_limit(-np.log(p), 1, most=500)
     assert (ours == (stats.false_discovery_control(p) <= FALSE_SHARE)).all()
 
 
@@ -81,7 +81,7 @@ def test_stepwise_regression_finds_the_terms_despite_gross_errors():
 
 def test_a_row_is_left_out_of_its_own_level():
     codes, values = np.array([0, 0, 1, 1, 1, 2]), np.array([100, 101, -200, -201, -207, 300.0])
-    offsets = Levels.fit(Key(0, 3), codes, values).offsets(codes, values)
+    offsets = GroupMedians.fit(codes, 3, values).apply(codes, values)
     assert_allclose(offsets, [101, 100, -201, -201, -201, np.nan], rtol=1e-3)
 
 
@@ -100,10 +100,10 @@ def test_the_median_is_numpys(values):
 
 
 @pytest.mark.parametrize("is_log", [False, True])
-def test_a_terms_rounding_follows_the_slope_of_its_form(is_log):
-    form, values = Form(0.0, 2.0, is_log, 0.01), np.array([0.5, 3.0, 40.0])
-    term, summed = Term(0, form, 1.0, 3.0, 0.5, 1e-3), np.zeros((3, 3))
-    term.add_to(summed, Cells([values]))
+def test_a_terms_rounding_follows_the_slope_of_its_transform(is_log):
+    form, values = Transform(0.0, 2.0, is_log, 0.01), np.array([0.5, 3.0, 40.0])
+    nodes = sum_terms(0.0, [Term(feature(0), form, 1.0, 3.0, 0.5, 1e-3)])
+    summed = [np.broadcast_to(Rows([values], {})[each], 3) for each in nodes]
     departures, moved = form.apply(values) - 1, form.apply(values + 1e-3) - form.apply(values)
     assert_allclose(summed, [3 * departures, (departures / 2) ** 2, (3 * moved) ** 2], rtol=1e-3)
 
@@ -124,26 +124,19 @@ def test_predictability_is_the_variance_inflation_factor():
     X[:, 0] += X[:, 1] - X[:, 2]
     others = [np.delete(X, own, axis=1) for own in range(5)]
     explained = [LinearRegression().fit(A, y).score(A, y) for A, y in zip(others, X.T, strict=True)]
-    found = _predictability(np.corrcoef(X.T), np.zeros(5, bool))
+    found = predictability(np.corrcoef(X.T), np.zeros(5, bool))
     assert_allclose(found, 1 / (1 - np.array(explained)), rtol=0.01)
 
 
-def test_a_tally_of_exceptions_by_hand():
-    groups, values = np.array([0, 0, 0, 1, 1, 2, 3]), np.array([0, 0, 1, 1, 1, 0, 0])
-    tally = Tally.of(groups, 3, values, 2)  # group 3 is unknown, and group 2 has no second row
-    assert tally.values[tally.firsts].tolist() == [0, 1, 0]
-    assert tally.exceptions == pytest.approx(1 / ((5 - 2) * 0.5))
+def test_the_leaders_of_groups_by_hand():
+    groups, values = np.array([0, 0, 0, 1, 1, 2]), np.array([0, 0, 1, 1, 1, 0])
+    leaders, first, second = PairCounts.of(groups, values).leaders(3)
+    assert [leaders.tolist(), first.tolist(), second.tolist()] == [[0, 1, 0], [2, 2, 1], [1, 0, 0]]
 
 
 def test_a_spread_is_drawn_towards_that_of_all_groups():
     residuals, codes = np.r_[np.ones(400), np.full(8, 3.0), 50], np.repeat([0, 1, 2], [400, 8, 1])
     assert_allclose(spreads_by_group(residuals, codes, 3), [1, 5**0.5, 1, 1])
-
-
-def test_rarity_rises_past_the_ordinary_values():
-    counts = np.array([5000, 100, 10, 1])
-    expected = np.log(10_000 / counts) + 3 * np.log([1, 1, 10, 100])
-    assert_allclose(rarity(counts, counts, 5000, 10_000), expected)
 
 
 def test_a_cutoff_for_clean_rows_is_the_thousandth_of_an_exponential_tail():
@@ -153,7 +146,7 @@ def test_a_cutoff_for_clean_rows_is_the_thousandth_of_an_exponential_tail():
 @given(st.floats(-5, 1e6), st.floats(0, 1e6), st.floats(0, 10))
 def test_a_blend_flags_what_either_flags_and_rises_with_both(vote, worst, more):
     votes, cells = np.array([vote, vote + more, vote]), np.array([worst, worst, worst + more])
-    scores = Blend().apply(votes, cells)
+    scores = blend(votes, cells, 4.0, 1.6, 0.4, 0.2, 0.05)
     assert (scores[0] > 1) == (vote > 1 or worst > 1) or np.isclose(scores[0], 1)
     assert (scores[1:] >= scores[0] - 1e-12).all()
 

@@ -6,7 +6,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import outvote
-from outvote.default.checks.shapes import Shape
+from outvote.table.text import shapes
 
 TOWNS = [
     "Birmingham",
@@ -144,14 +144,7 @@ def test_a_model_holds_patterns_and_no_identifier(tmp_path):
     assert set(later.cells["column"]) == {"plan", "email"}
 
 
-@pytest.mark.parametrize(
-    ("shape", "expected"),
-    [
-        (Shape("exact", []), ["aa-9999", "aa.aa@aaaa.aaa"]),
-        (Shape("runs", ["mail", "org"]), ["a-9", "a.a@mail.org"]),
-        (Shape("frame", [".", "@"]), ["", ".@."]),
-        (Shape("classes", []), ["9a", "@a"]),
-    ],
-)
-def test_shapes_by_hand(shape, expected):
-    assert shape.of(pl.Series(["ab-1234", "jo.ng@mail.org"])).to_list() == expected
+def test_shapes_by_hand():
+    found = shapes(pl.Series(["ab-1234", "jo.ng@mail.org"]))
+    assert found["exact"].to_list() == ["aa-9999", "aa.aa@aaaa.aaa"]
+    assert found["runs"].to_list() == ["a-9", "a.a@a.a"]

@@ -20,7 +20,7 @@ import outvote
 from outvote.io.opening import open_source
 from outvote.io.style import Style
 from outvote.io.writers import FORMATS, write_table
-from outvote.pipeline.annotating import annotated
+from outvote.scanning.annotating import annotated
 from outvote.table.numbers import find_unit, parse_numbers
 from outvote.table.spelling import Spelling
 from outvote.table.times import parse_times

@@ -10,8 +10,9 @@ import pytest
 from helpers import normal, rings
 
 import outvote
-from outvote.pipeline.findings import Finding, Shift, Trace
+from outvote.checks.evidence import Shift, Trace
 from outvote.report.study_page import _verdict
+from outvote.wording.findings import Finding
 
 
 def test_a_tie_names_no_cause_and_votes_are_explained(show, demo):

@@ -17,6 +17,7 @@ from outvote.cli.options import (
 )
 from outvote.cli.scanning import scan, score
 from outvote.cli.studying import study
+from outvote.core.faults import InternalError
 from outvote.core.passwords import without_passwords
 
 app = typer.Typer(
@@ -77,7 +78,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="outvote", windows_expand_args=False)  # a glob is one input
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except (InternalError, ValueError, OSError, ImportError, MemoryError) as error:
         from outvote.cli.terminal import printable
 
         named = isinstance(error, OSError) and error.filename

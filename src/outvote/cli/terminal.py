@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from outvote.pipeline.findings import Finding
-    from outvote.pipeline.result import Scan
+    from outvote.scanning.result import Scan
     from outvote.table.column import Column
+    from outvote.wording.findings import Finding
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LISTED, _FINDINGS = 8, 12

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from outvote.stats.tails import exponential_scale
+
 
 def share_threshold(scores: np.ndarray, share: float) -> float:
     """Flag the given share of the scores, or fewer where the cut would split tied rows.
@@ -24,7 +26,7 @@ def tail_threshold(scores: np.ndarray, false_alarms: float = 0.0005) -> float:
     tie, it is fixed by the mean excess over the median.
     """
     median, shoulder = _quantiles(scores, np.array([0.5, 0.85]))
-    decay = (shoulder - median) / np.log(0.5 / 0.15)
+    decay = exponential_scale(median, shoulder, 0.85)
     if decay <= 1e-12 * abs(median):
         decay = 2 * np.mean(np.maximum(scores - median, 0))
     return float(median + decay * np.log(0.5 / false_alarms))

@@ -1,7 +1,8 @@
 """The default detector."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,26 +12,29 @@ from scipy.stats import false_discovery_control
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from outvote.checks.batches.profile import Profile
+from outvote.checks.cells.model import CellModel
+from outvote.checks.evidence import Evidence
 from outvote.core.base import BaseDetector, Contamination
 from outvote.core.parallel import at_most, serial_blas
 from outvote.core.seeds import Seed, draw_seeds, generator
 from outvote.core.thresholds import share_threshold
 from outvote.core.validation import check_choice, check_number
-from outvote.default.checks.checklist import Checklist
 from outvote.default.conformal import Calibration, calibrate, p_values
-from outvote.default.feedback.learning import Feedback
-from outvote.default.feedback.teaching import check_marks, draw_crowd, teach
-from outvote.default.feedback.traits import Traits
-from outvote.default.fitting import draw_sample, fit_model, read_training
+from outvote.default.fitting import draw_crowd, draw_sample, fit_model, read_training
 from outvote.default.model import Choices, Model, Rows, in_parts
-from outvote.default.profile import Profile
-from outvote.default.reason import Reason
+from outvote.feedback.learning import Feedback
+from outvote.feedback.teaching import check_marks, teach
+from outvote.feedback.traits import Traits
 from outvote.modelfile.container import fingerprint
 from outvote.table.column import Column, Kind
 from outvote.table.numbers import Decimal
 from outvote.table.schema import Schema
 from outvote.table.spelling import Spelling
+from outvote.table.table import Table
 from outvote.table.times import DateOrder
+from outvote.wording.reason import Reason
+from outvote.wording.reasons import reasons_of
 
 
 class Detector(BaseDetector):
@@ -51,7 +55,7 @@ class Detector(BaseDetector):
         For images: "auto", "pixels", or a Hugging Face model's name or folder. For a table,
         "precomputed" says that each row is an embedding.
     method : detector or None
-        Judge the prepared rows by this detector, with its scores and cut-off, instead of the jury.
+        Judge the prepared rows by this detector, with its own scores and cut-off.
     columns : dict or None
         Overrules what a column is taken for: "number", "category", "time" or "ignore".
     decimal, date_order : str or None
@@ -99,11 +103,11 @@ class Detector(BaseDetector):
 
     @property
     def profile_(self) -> Profile | None:
-        return self.model_.profile
+        return getattr(self.model_, "profile", None)
 
     @property
-    def checklist_(self) -> Checklist | None:
-        return getattr(self.model_, "checklist", None)
+    def cells_(self) -> CellModel | None:
+        return getattr(self.model_, "cells", None)
 
     @property
     def usual_scores_(self) -> np.ndarray:
@@ -140,14 +144,6 @@ class Detector(BaseDetector):
         rows = self._new(X)
         return Traits.joined(in_parts(self.model_.traits, rows, self.n_jobs, copies=4))
 
-    def without(self, columns: Set[str]) -> Self:
-        """A copy that takes no notice of these columns, if there are any."""
-        if not columns:
-            return self
-        other = copy(self)
-        other.model_ = self.model_.without(columns)
-        return other
-
     def read(self, X: Any) -> Rows:
         """The input as every other method takes it, so that it is parsed or embedded only once."""
         with at_most(self.n_jobs):
@@ -160,8 +156,18 @@ class Detector(BaseDetector):
         if not issparse(X) and hasattr(X, "__len__") and not len(X):  # as when nothing was flagged
             return []
         rows = self._new(X)
-        parts = in_parts(self._explain, rows, self.n_jobs, "Explaining", copies=4, in_turn=True)
-        return [row[:most] for part in parts for row in part]
+        told = reasons_of(self.evidence(rows), rows if isinstance(rows, Table) else None)
+        return [told[row][:most] for row in range(len(rows))]
+
+    def evidence(self, X: Any) -> list[Evidence]:
+        """What `explain` puts into words. Every row is in some of it."""
+        rows = self._new(X)
+        parts = in_parts(self._evidence, rows, self.n_jobs, "Explaining", copies=4, in_turn=True)
+        starts = np.cumsum([0, *(size for size, _ in parts)])
+        pairs = zip(starts, parts, strict=False)
+        return [
+            replace(each, rows=each.rows + start) for start, (_, part) in pairs for each in part
+        ]
 
     def member_scores(self, X: Any) -> dict[str, np.ndarray]:
         """Each member's own scores of the rows, by its name."""
@@ -206,7 +212,7 @@ class Detector(BaseDetector):
         return fingerprint([self.model_, self.feedback_] if self.feedback_ else self.model_)
 
     def extend_threshold(self, scores: np.ndarray) -> None:
-        """After fitting on a sample: make a requested share hold for these scores of all rows."""
+        """Make a requested share hold for a scan's final scores of all rows."""
         if self.contamination != "auto" and not self.feedback_:
             self.threshold_ = share_threshold(scores, self.contamination)
 
@@ -254,11 +260,11 @@ class Detector(BaseDetector):
         parts = in_parts(lambda part: feedback.score(traits(part)), X, self.n_jobs, copies=4)
         return np.concatenate(parts)
 
-    def _explain(self, rows: Rows) -> list[list[Reason]]:
-        reasons = self.model_.explain(rows, self.threshold_)
+    def _evidence(self, rows: Rows) -> tuple[int, list[Evidence]]:
+        evidence = self.model_.evidence(rows, self.threshold_)
         if self.feedback_:
-            return self.feedback_.amend(self.model_.traits(rows), reasons)
-        return reasons
+            evidence = self.feedback_.amend(self.model_.traits(rows), evidence)
+        return len(rows), evidence
 
     def _auto_threshold(self) -> float:
         return self.model_.threshold(self.outlier_scores_)

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from outvote.checks.cells.training import Training
 from outvote.core.seeds import generator, sample_rows
-from outvote.default.checks.cells import Cells
-from outvote.default.checks.checklist import Checklist
 from outvote.default.embeddings import read_embeddings
 from outvote.default.model import Choices, Model, Rows
-from outvote.default.table_model import MethodModel, TableModel
+from outvote.default.table_fitting import fit_default, fit_method
 from outvote.default.vector_model import VectorModel, as_input
 from outvote.detectors.covariance import Mahalanobis
+from outvote.feedback.traits import Traits
 from outvote.images.collections import are_images
 from outvote.images.embedder import Vectors
 from outvote.neural.base import NeuralDetector
+from outvote.operators.graph import Rows as GraphRows
 from outvote.table.names import match_names
 from outvote.table.table import Table
 
-SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 10_000_000  # the most that the jury learns from
-_CHECKED_CELLS = 5_000_000  # the most that the checks learn from
-_COMPARED_CELLS = 200_000  # on which they choose their keys and predictors
+SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 10_000_000  # the most that the ensemble learns from
+_CROWD_ROWS, _CROWD_CELLS = (32, 256), 50_000  # fewer rows of a wide table keep its file small
 
 
 def read_training(X: Any, embedding: str, choices: Choices) -> Rows:
@@ -66,21 +66,18 @@ def _(
 def _(
     rows: Table, sample: np.ndarray, choices: Choices, seed: int, rng: np.random.Generator
 ) -> tuple[Model, np.ndarray]:
-    own = generator(seed)
-    checked = rows.draw(own, max(_CHECKED_CELLS // rows.width, len(sample)))
-    compared = rows[checked].draw(own, int(np.clip(_COMPARED_CELLS // rows.width, 2000, 50_000)))
-    schema = rows.infer_schema(checked[compared], checked, choices.kinds, choices.spelling)
-    table = replace(rows, spelling=None).matched(schema)
-    is_whole = len(checked) == len(table)
-    values = (table if is_whole else table[checked]).read(schema)
-    complete = is_whole and not rows.count_all
-    checklist = Checklist.fit(schema.features, values, compared, complete, choices.n_jobs)
+    training, table = Training.of(rows, choices.kinds, choices.spelling, seed, choices.n_jobs)
+    is_read = len(training) == len(table)
+
+    def read(chosen: np.ndarray | None) -> GraphRows:
+        if is_read:
+            return training.rows.take(chosen)
+        return GraphRows(*(table if chosen is None else table[chosen]).as_rows(training.schema))
+
+    some = read(sample if len(sample) < len(table) else None)
     if choices.method is not None:
-        cells = Cells(values if is_whole else table.read(schema))
-        return MethodModel.fit(schema, checklist, cells, choices, seed)
-    if len(sample) < len(table):
-        values = [each[sample] for each in values] if is_whole else table[sample].read(schema)
-    return TableModel.fit(schema, checklist, Cells(values), rows.total or len(rows), choices, rng)
+        return fit_method(training, some, read(None), choices, seed)
+    return fit_default(training, some, rows.total or len(rows), choices, rng)
 
 
 def method_input(method: Any, X: Any, choices: Choices) -> np.ndarray:
@@ -93,3 +90,10 @@ def method_input(method: Any, X: Any, choices: Choices) -> np.ndarray:
         table, draw_sample(table, rng), choices._replace(method=Mahalanobis()), 0, rng
     )
     return model.coordinates(model.read(table))
+
+
+def draw_crowd(model: Model, rows: Rows) -> Traits:
+    """Some training rows, in a random order, to stand for those that will not be marked."""
+    size = min(int(np.clip(_CROWD_CELLS // rows.width, *_CROWD_ROWS)), len(rows))
+    drawn = generator(0).choice(len(rows), size, replace=False)
+    return model.ordinary_traits(model.read(rows[drawn]))

@@ -1,26 +1,22 @@
 """What `Detector` asks of whatever it has learnt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from outvote.checks.evidence import Evidence
 from outvote.core.base import BaseDetector
 from outvote.core.parallel import at_most, parallel_map, serial_blas
 from outvote.core.progress import progress
 from outvote.core.record import Record
 from outvote.core.thresholds import tail_threshold
-from outvote.default.feedback.traits import Traits
-from outvote.default.profile import Profile
-from outvote.default.reason import Reason
-from outvote.images.collections import are_images
+from outvote.feedback.traits import Traits
 from outvote.table.column import Column, Kind
 from outvote.table.names import match_names
-from outvote.table.schema import Schema
 from outvote.table.spelling import Spelling
-from outvote.table.table import Table
 
 
 class Rows(Protocol):
@@ -70,31 +66,36 @@ class Choices(NamedTuple):
     n_jobs: int | None
 
 
-Own = TypeVar("Own", bound=Rows)
+Input = TypeVar("Input", bound=Rows)
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Record, ABC, Generic[Own]):
+class Model(Record, ABC, Generic[Input]):
     @abstractmethod
-    def read(self, X: Any) -> Own:
+    def read(self, X: Any) -> Input:
         """Any input as the other methods take it. Reading it again changes nothing."""
 
     @abstractmethod
-    def score(self, rows: Own) -> np.ndarray: ...
+    def score(self, rows: Input) -> np.ndarray: ...
 
     @abstractmethod
-    def explain(self, rows: Own, threshold: float) -> list[list[Reason]]: ...
+    def evidence(self, rows: Input, threshold: float) -> list[Evidence]:
+        """Why the rows score as they do. Every row is in some of it."""
 
     @abstractmethod
-    def votes(self, rows: Own) -> dict[str, np.ndarray]:
+    def votes(self, rows: Input) -> dict[str, np.ndarray]:
         """Each member's own scores."""
 
     @abstractmethod
-    def coordinates(self, rows: Own) -> np.ndarray: ...
+    def coordinates(self, rows: Input) -> np.ndarray: ...
 
-    def traits(self, rows: Own) -> Traits:
+    def traits(self, rows: Input) -> Traits:
         """All that feedback can learn from."""
         return Traits.of(self.score(rows), self.coordinates(rows), [*self.votes(rows).values()], [])
+
+    def ordinary_traits(self, rows: Input) -> Traits:
+        """As if none of their cells were wrong."""
+        return self.traits(rows).faultless()
 
     @property
     def columns(self) -> list[Column]:
@@ -104,49 +105,16 @@ class Model(Record, ABC, Generic[Own]):
         """What an input with these columns calls the model's own."""
         return match_names(wanted, present)
 
-    @property
-    def profile(self) -> Profile | None:
-        """What the training table was like as a whole."""
+    def error_maps(self, rows: Input) -> np.ndarray | None:
         return None
 
-    def without(self, columns: Set[str]) -> Self:
-        """A model that takes no notice of these columns, as far as it can."""
-        return self
-
-    def error_maps(self, rows: Own) -> np.ndarray | None:
-        return None
-
-    def repeating(self, choices: Choices, rows: Own) -> Choices:
+    def repeating(self, choices: Choices, rows: Input) -> Choices:
         """The choices by which a second model reads a part of the rows just as this one does."""
         return choices
 
     def threshold(self, scores: np.ndarray) -> float:
         """The automatic one, given the training rows' scores."""
         return 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class SchemaModel(Model[Table], ABC):
-    """A model of a table."""
-
-    schema: Schema
-
-    def read(self, X: Any) -> Table:
-        if are_images(X):
-            raise ValueError("this model was fitted on a table, and cannot score images")
-        return Table.of(X).matched(self.schema)
-
-    @property
-    def columns(self) -> list[Column]:
-        return self.schema.columns
-
-    def find_columns(self, wanted: list[str], present: list[str]) -> list[str]:
-        return self.schema.find(wanted, present)
-
-    def repeating(self, choices: Choices, rows: Table) -> Choices:
-        plain = rows.names is None and not choices.kinds
-        kinds = {} if plain else {column.name: column.kind for column in self.columns}
-        return choices._replace(kinds=kinds, spelling=self.schema.spelling)
 
 
 def method_threshold(method: Any, scores: np.ndarray) -> float:

@@ -1,205 +1,114 @@
-"""What `Detector` learns from a table: checks of its cells, and a judge of its rows."""
+"""What `Detector` keeps of a table: its schema, and a graph from its cells to scores."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Set
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from outvote.core.parallel import at_most
-from outvote.core.seeds import draw_seeds
-from outvote.default.checks.blame import Blame
-from outvote.default.checks.cells import Cells
-from outvote.default.checks.checklist import Checklist
-from outvote.default.cutoff import Blend, Cutoff, rarely_reached
-from outvote.default.design import Design
-from outvote.default.explaining import explain
-from outvote.default.feedback.traits import Traits
-from outvote.default.juries.learnt import LearntJury
-from outvote.default.juries.limit import jury_limit
-from outvote.default.juries.seated import Jury
-from outvote.default.model import Choices, SchemaModel, method_threshold
-from outvote.default.profile import Profile
-from outvote.default.reason import Reason
-from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
+from outvote.checks.batches.profile import Profile
+from outvote.checks.cells.combiner import FLOOR
+from outvote.checks.cells.model import CellModel
+from outvote.checks.evidence import Evidence
+from outvote.checks.rows.combination import combinations, rank_features
+from outvote.default.model import Choices, Model, method_threshold
+from outvote.feedback.traits import Traits
+from outvote.images.collections import are_images
+from outvote.operators.graph import Rows
+from outvote.table.column import Column
 from outvote.table.schema import Schema
 from outvote.table.table import Table
-from outvote.transforms.scaling import Scaling, fenced
+
+_NOTABLE = -3.0  # log odds: such a cell is named, though it is not held to be wrong
 
 
 @dataclass(frozen=True, eq=False)
-class CheckedModel(SchemaModel, ABC):
-    checklist: Checklist
-    design: Design
-    learnt: Profile | None  # None if the checks know only the table that is being scored
-    hidden: list[int]  # features that are read as what the others suggest
+class TableModel(Model[Table]):
+    """Every field whose type is `Any` is a node."""
+
+    schema: Schema
+    cells: CellModel
+    profile: Profile | None  # None if the checks know only the table that is being scored
+    final: Any  # the score
+    row_score: Any  # what the ensemble or the method alone gives
+    judged: list[int]  # the features that it rests on
+    names: list[str]  # of the members; numbered if there are too few
+    member_scores: Any  # (row, member), or None
+    worst: Any  # each row's worst cell as a multiple of its limit, or None if cells do not count
+    places: Any
+    faults: Any  # for feedback: (row, column or check), each as a multiple of its limit; or None
+    method: Any = None  # the user's choice, in place of the ensemble
+
+    def read(self, X: Any) -> Table:
+        if are_images(X):
+            raise ValueError("this model was fitted on a table, and cannot score images")
+        return Table.of(X).matched(self.schema)
 
     @property
-    def profile(self) -> Profile | None:
-        return self.learnt
+    def columns(self) -> list[Column]:
+        return self.schema.columns
 
-    def without(self, columns: Set[str]) -> Self:
-        hidden = [i for i, each in enumerate(self.schema.features) if each.column in columns]
-        return replace(self, checklist=self.checklist.without(hidden), hidden=hidden)
+    def find_columns(self, wanted: list[str], present: list[str]) -> list[str]:
+        return self.schema.find(wanted, present)
 
-    @abstractmethod
-    def judge(self, cells: Cells) -> np.ndarray:
-        """The scores of whole rows."""
-
-    def explain(self, table: Table, threshold: float) -> list[list[Reason]]:
-        judged = [index for index in self.design.features if index not in self.hidden]
-        cells, judge = self._cells(table), (self.judge, judged, threshold)
-        return explain(table, self.schema.features, cells, self.checklist, *judge)
-
-    def traits(self, table: Table) -> Traits:
-        own = super().traits(table)
-        return Traits.of(own.scores, own.places, own.votes, self._faults(self._cells(table)))
-
-    def _faults(self, cells: Cells) -> np.ndarray:
-        return Blame(self.checklist, self.schema.features, cells).ratios.T.copy()
-
-    def _cells(self, table: Table) -> Cells:
-        values = table.read(self.schema)
-        for index in (index for index in self.hidden if index in self.design.features):
-            values[index] = self._stand_in(index, Cells(values))
-        return Cells(values)
-
-    def _stand_in(self, feature: int, cells: Cells) -> np.ndarray:
-        """A category that no key decides gets its commonest level."""
-        unknown = cells.replacing(feature, np.zeros_like(cells[feature]))
-        expected = self.checklist.expected(feature, unknown, apart_from=self.hidden)
-        return np.nan_to_num(expected).astype(cells[feature].dtype)
-
-    def _matrix(self, cells: Cells) -> np.ndarray:
-        return self.design.matrix(self.checklist, cells)
-
-
-@dataclass(frozen=True, eq=False)
-class TableModel(CheckedModel):
-    """A row is flagged by the jury, or by its worst cell."""
-
-    jury: LearntJury | Jury | None  # None for a table of dates alone
-    cutoff: Cutoff
-    blend: Blend
-
-    @classmethod
-    def fit(
-        cls,
-        schema: Schema,
-        checklist: Checklist,
-        sample: Cells,
-        total: int,
-        choices: Choices,
-        rng: np.random.Generator,
-    ) -> tuple[Self, np.ndarray]:
-        """The model, and its scores of the sample, which was drawn from `total` rows."""
-        design = Design.choose(schema.features, checklist, in_groups=True)
-        X, review = design.matrix(checklist, sample), checklist.review(sample)
-        if choices.clean and (reached := rarely_reached(review.worst)) > 1:
-            checklist = replace(checklist, limits=checklist.limits * reached)
-            review = checklist.review(sample)
-        jury, cutoff, votes = None, Cutoff(0.0, 1.0), np.zeros(len(sample))
-        if X.size:
-            jury, votes = _fit_jury(X, design, choices, rng)
-            if choices.clean:
-                limit = rarely_reached(votes)
-            else:
-                limit = jury_limit(jury, X, votes, review, design.groups(sample), total)
-            cutoff = Cutoff.fit(votes, limit)
-        profile = Profile.fit(schema.features, sample, review.failures)
-        model = cls(schema, checklist, design, profile, [], jury, cutoff, Blend())
-        return model, model.blend.apply(cutoff.apply(votes), review.worst)
-
-    def judge(self, cells: Cells) -> np.ndarray:
-        if self.jury is None:
-            return np.zeros(len(cells))
-        return self.cutoff.apply(self.jury.outlier_score(self._matrix(cells)))
-
-    def score(self, table: Table) -> np.ndarray:
-        cells = self._cells(table)
-        return self.blend.apply(self.judge(cells), self.checklist.worst(cells))
-
-    def votes(self, table: Table) -> dict[str, np.ndarray]:
-        cells = self._cells(table)
-        members = member_votes(self.jury, self._matrix(cells))
-        return {**members, "worst cell": self.checklist.worst(cells)}
-
-    def coordinates(self, table: Table) -> np.ndarray:
-        cells = self._cells(table)
-        if self.jury is None:
-            return self.checklist.worst(cells)[:, None]
-        return self.jury.places(self._matrix(cells))
-
-    def traits(self, table: Table) -> Traits:
-        """In one pass of the jury and the checks."""
-        if self.jury is None:
-            return super().traits(table)
-        cells = self._cells(table)
-        X, faults = self._matrix(cells), self._faults(cells)
-        votes = self.jury.member_scores(X)
-        judged = self.cutoff.apply(self.jury.combiner_.combine(votes))
-        scores = self.blend.apply(judged, faults.max(axis=1, initial=0))
-        return Traits.of(scores, self.jury.places(X), votes, faults)
-
-
-@dataclass(frozen=True, eq=False)
-class MethodModel(CheckedModel):
-    """A chosen method on standardised numbers and flags. The checks only supply reasons."""
-
-    scaling: Scaling | None  # None for a method that was fitted on the numbers as they are
-    method: Any
-
-    @classmethod
-    def fit(
-        cls, schema: Schema, checklist: Checklist, cells: Cells, choices: Choices, seed: int
-    ) -> tuple[Self, np.ndarray]:
-        """The model, and its scores of all rows, on which the method is fitted."""
-        design = Design.choose(schema.features, checklist, in_groups=False)
-        if not (X := design.matrix(checklist, cells)).size:
-            raise ValueError("the method needs a column of numbers or of categories")
-        scaling = _standardise(X, len(design.numbers))
-        method = prepare_copy(choices.method, seed, choices.n_jobs)
-        some = cells.take(np.arange(0, len(cells), 1 + len(cells) // 10_000))
-        profile = Profile.fit(schema.features, some, checklist.review(some).failures)
-        model = cls(schema, checklist, design, profile, [], scaling, method)
-        return model, fit_and_score(method, scaling.apply(X, np.float64))
-
-    def judge(self, cells: Cells) -> np.ndarray:
-        return raw_scores(self.method, self._matrix(cells))
-
-    def score(self, table: Table) -> np.ndarray:
-        return self.judge(self._cells(table))
-
-    def votes(self, table: Table) -> dict[str, np.ndarray]:
-        return member_votes(self.method, self.coordinates(table))
-
-    def coordinates(self, table: Table) -> np.ndarray:
-        return self._matrix(self._cells(table))
+    def repeating(self, choices: Choices, rows: Table) -> Choices:
+        plain = rows.names is None and not choices.kinds
+        kinds = {} if plain else {column.name: column.kind for column in self.columns}
+        return choices._replace(kinds=kinds, spelling=self.schema.spelling)
 
     def threshold(self, scores: np.ndarray) -> float:
-        return method_threshold(self.method, scores)
+        return 1.0 if self.method is None else method_threshold(self.method, scores)
 
-    def _matrix(self, cells: Cells) -> np.ndarray:
-        X = super()._matrix(cells)
-        return X if self.scaling is None else self.scaling.apply(X, np.float64)
+    def score(self, table: Table) -> np.ndarray:
+        return self._rows(table)[self.final]
 
+    def votes(self, table: Table) -> dict[str, np.ndarray]:
+        rows = self._rows(table)
+        members = [] if self.member_scores is None else [*rows[self.member_scores].T]
+        names = self.names or [f"member {number + 1}" for number in range(len(members))]
+        found = dict(zip(names, members, strict=True))
+        return found if self.worst is None else found | {"worst cell": rows[self.worst]}
 
-def _fit_jury(
-    X: np.ndarray, design: Design, choices: Choices, rng: np.random.Generator
-) -> tuple[LearntJury | Jury, np.ndarray]:
-    """The jury, and its verdicts on X."""
-    flags = design.n_flags, len(design.flags)
-    if choices.clean or not design.numbers:
-        seated = Jury("clean table", *flags, draw_seeds(rng, 1)[0], choices.n_jobs).fit(X)
-        return seated, seated.outlier_scores_
-    with at_most(choices.n_jobs):
-        jury, votes = LearntJury.fit(X, *flags, rng)
-    return jury, jury.combiner_.combine(votes)
+    def coordinates(self, table: Table) -> np.ndarray:
+        return self._rows(table)[self.places]
 
+    def traits(self, table: Table) -> Traits:
+        return self._traits(self._rows(table))
 
-def _standardise(X: np.ndarray, numbers: int) -> Scaling:
-    """Flags stay 0 or 1: standardised, a rare level would outweigh every number."""
-    scaling = Scaling.standard(np.c_[fenced(X[:, :numbers]), X[:, numbers:]])
-    is_flag = np.arange(X.shape[1]) >= numbers
-    return Scaling(np.where(is_flag, 0, scaling.centre), np.where(is_flag, 1, scaling.spread))
+    def ordinary_traits(self, table: Table) -> Traits:
+        right = np.full((len(table), self.schema.column_places.max() + 1), FLOOR)
+        return self._traits(self._rows(table).given(self.cells.log_odds, right)).faultless()
+
+    def _traits(self, rows: Rows) -> Traits:
+        votes = self.worst if self.member_scores is None else self.member_scores
+        blocks = (self.places, votes, self.faults)
+        return Traits.of(
+            rows[self.final], *([] if b is None else rows[b].reshape(len(rows), -1) for b in blocks)
+        )
+
+    def evidence(self, table: Table, threshold: float) -> list[Evidence]:
+        """The wrong cells of each row; or else its likeliest one, or those that raise its score."""
+        rows, places = self._rows(table), self.schema.column_places
+        odds = rows[self.cells.log_odds]
+        chosen, ranked = odds > 0, {}
+        rest = np.flatnonzero(~chosen.any(axis=1))
+        judged = self.judged or [int(places.argmin())]
+        if len(rest):
+            others = rows.take(rest)
+            found = (
+                rank_features(self.schema, self.cells, judged, self.row_score, others)
+                if self.judged
+                else [(judged[0],)] * len(rest)
+            )
+            ranked = dict(zip(rest.tolist(), found, strict=True))
+            likeliest, is_flagged = odds[rest].argmax(axis=1), others[self.row_score] > threshold
+            is_leading = places[[each[0] for each in found]] == likeliest
+            chosen[rest, likeliest] = (odds[rest, likeliest] > _NOTABLE) & (
+                is_leading | ~is_flagged
+            )
+        evidence = self.cells.evidence(self.schema, rows, chosen)
+        told = {row for each in evidence for row in each.rows.tolist()}
+        untold = {row: ranked.get(row, (judged[0],)) for row in range(len(rows)) if row not in told}
+        return [*evidence, *combinations(self.schema, self.cells, rows, untold)]
+
+    def _rows(self, table: Table) -> Rows:
+        return Rows(*table.as_rows(self.schema))

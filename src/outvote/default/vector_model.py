@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from outvote.checks.evidence import WHOLE_VECTOR, Evidence, Scope
+from outvote.checks.rows.staged import ROUNDING, StagedEnsemble
 from outvote.core.thresholds import tail_threshold
-from outvote.default.cutoff import Cutoff, Ramp, rarely_reached
+from outvote.default.cutoff import Cutoff
 from outvote.default.embeddings import read_embeddings
-from outvote.default.juries.seated import ROUNDING, Jury
 from outvote.default.model import Choices, Model, method_threshold
-from outvote.default.reason import WHOLE_VECTOR, Reason
 from outvote.detectors.covariance import PCAResidual
 from outvote.detectors.neighbours.knn import KNN
 from outvote.ensembles.members import fit_and_score, member_votes, prepare_copy, raw_scores
@@ -20,17 +20,14 @@ from outvote.images.collections import are_images
 from outvote.images.edges import Edges
 from outvote.images.embedder import Embedder, Vectors
 from outvote.neural.base import NeuralDetector
+from outvote.stats.ramp import Ramp
+from outvote.stats.tails import rarely_reached
 from outvote.table.table import Table, check_width
 
 _EXAMPLES = 1000  # ordinary rows that are kept to put a distance into words
 # Of an exponential tail through the bulk. Distances between directions end far sooner than that:
 # about one in a hundred images of one kind lies past it, and next to no Gaussian vector.
 _TAIL = 0.013
-_PLACES = [
-    ["top left", "top", "top right"],
-    ["left", "centre", "right"],
-    ["bottom left", "bottom", "bottom right"],
-]
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -43,19 +40,19 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 class VectorModel(Model[Vectors]):
     embedder: Embedder | None  # None for the user's own embeddings
     names: list[str] | None  # of the columns that those are in
-    method: Any  # the jury, or the user's choice
+    method: Any  # the ensemble, or the user's choice
     cutoff: Cutoff
     examples: np.ndarray
-    isolation: KNN | None = None  # catches a lone stranger where a whole group dulls the jury
+    isolation: KNN | None = None  # catches a lone stranger where a whole group dulls the ensemble
     ramp: Ramp = field(default_factory=Ramp)
-    edges: Edges | None = None  # by which the jury compares pixels
+    edges: Edges | None = None  # by which the ensemble compares pixels
 
     @classmethod
     def fit(cls, rows: Vectors, choices: Choices, seed: int) -> tuple[Self, np.ndarray]:
         """The model, and its scores of the sample."""
         sample, method, clean, n_jobs = rows.data, choices.method, choices.clean, choices.n_jobs
-        jury = Jury("clean vectors" if clean else "vectors")
-        judge = prepare_copy(jury if method is None else method, seed, n_jobs)
+        ensemble = StagedEnsemble("clean vectors" if clean else "vectors")
+        judge = prepare_copy(ensemble if method is None else method, seed, n_jobs)
         edges = Edges() if method is None and rows.are_pixels else None
         X = as_input(judge, rows, edges)
         scores, scale = fit_and_score(judge, X), Cutoff(0.0, 1.0)
@@ -120,18 +117,15 @@ class VectorModel(Model[Vectors]):
         errors = self._plane.residuals(unit_rows(rows.data)) ** 2
         return errors.reshape(len(rows), *self.embedder.shape).sum(axis=3)
 
-    def explain(self, rows: Vectors, threshold: float) -> list[list[Reason]]:
-        distances = self._nearest.outlier_score(unit_rows(rows.data))
-        usual = np.median(self._nearest.outlier_scores_)
-        name, errors = "image" if self.embedder else "embedding", self.error_maps(rows)
-        reasons = []
-        for row, distance in enumerate(distances):
-            text = f"the nearest ordinary {name} is {distance:.2f} away; about {usual:.2f} is usual"
-            place = (
-                "" if errors is None else f"; it differs most at the {_busiest_place(errors[row])}"
-            )
-            reasons.append([Reason((name,), text + place, WHOLE_VECTOR)])
-        return reasons
+    def evidence(self, rows: Vectors, threshold: float) -> list[Evidence]:
+        per_row = {"distance": self._nearest.outlier_score(unit_rows(rows.data))}
+        if (errors := self.error_maps(rows)) is not None:
+            per_row["ninth"] = np.array([*map(_busiest_ninth, errors)])
+        usual = {"usual": np.median(self._nearest.outlier_scores_)}
+        name, places = "image" if self.embedder else "embedding", np.arange(len(rows))
+        return [
+            Evidence(Scope.ROW, WHOLE_VECTOR, (name,), places, measurements=usual, per_row=per_row)
+        ]
 
 
 def as_input(method: Any, rows: Vectors, edges: Edges | None = None) -> np.ndarray:
@@ -141,10 +135,10 @@ def as_input(method: Any, rows: Vectors, edges: Edges | None = None) -> np.ndarr
     return unit_rows(edges.apply(rows.images()) if edges else rows.data)
 
 
-def _busiest_place(errors: np.ndarray) -> str:
+def _busiest_ninth(errors: np.ndarray) -> int:
+    """In reading order."""
     sums = [
         [part.sum() for part in np.array_split(band, 3, axis=1)]
         for band in np.array_split(errors, 3)
     ]
-    down, across = divmod(int(np.argmax(sums)), 3)
-    return _PLACES[down][across]
+    return int(np.argmax(sums))

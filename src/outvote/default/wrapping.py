@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from outvote.checks.cells.fitting import fit_cells
+from outvote.checks.cells.training import Training
+from outvote.checks.rows.design import Design
 from outvote.core.base import BaseDetector
-from outvote.default.checks.checklist import Checklist
 from outvote.default.cutoff import Cutoff
-from outvote.default.design import Design
 from outvote.default.detector import Detector
 from outvote.default.fitting import SAMPLE_ROWS
 from outvote.default.model import Model
-from outvote.default.table_model import MethodModel
+from outvote.default.table_fitting import method_model
 from outvote.default.vector_model import VectorModel
 from outvote.images.collections import Images, are_images
 from outvote.images.embedder import Embedder
+from outvote.operators.graph import Rows
 from outvote.table.schema import Schema
 from outvote.table.table import Table
 
@@ -44,13 +46,14 @@ def _of_table(method: BaseDetector, table: Table, aside: list[str]) -> Model:
     schema = Schema.of_numbers(names, np.empty((0, len(names))))
     sample = table[:: 1 + len(table) // SAMPLE_ROWS]
     values = sample.matched(schema).read(schema)
-    schema = Schema.of_numbers(names, np.column_stack(values))
+    schema, rows = Schema.of_numbers(names, np.column_stack(values)), Rows(values, {})
     is_whole = len(sample) == len(table) and not table.count_all
-    checklist = Checklist.fit(schema.features, values, np.arange(len(sample)), is_whole, None)
-    design = Design.choose(schema.features, checklist, in_groups=False)
+    training = Training(schema, rows, np.arange(len(sample)), is_whole)
+    cells, _ = fit_cells(training, rows, is_clean=False)
+    design = Design.choose(training, cells.checks, in_groups=False)
     nameless = copy(method)  # the schema matches the names, and hands on an array
     nameless.__dict__.pop("feature_names_in_", None)
-    return MethodModel(schema, checklist, design, None, [], None, nameless)
+    return method_model(training, cells, None, design, design.node, nameless)
 
 
 def _of_images(method: BaseDetector, images: Images, shape: Any) -> Model:

@@ -47,7 +47,7 @@ class Server(Database):
 
     def _select(self, inspector: Any) -> str:
         """A dot in --table may follow a schema's name, or be a part of either name."""
-        asked, tables, views = self.options.table or "", {}, {}
+        asked, tables, views = self.options.table or "", dict[str, Any](), dict[str, Any]()
         schemas = [each for each in inspector.get_schema_names() if asked.startswith(f"{each}.")]
         for schema in [*schemas, None]:
             names = inspector.get_view_names(schema)

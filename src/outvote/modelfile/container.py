@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
 from outvote.core.atomic import replacing
-from outvote.modelfile.manifest import build, encode, parse
-from outvote.modelfile.migrations import FORMAT_VERSION, migrate
+from outvote.modelfile.manifest import build, encode, parse, rewrite
 
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 4 * 2**30
 
 
@@ -46,7 +47,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     if header.get("sha256") != checksum(arrays):
         raise ModelFileError(f"{path} is damaged: its checksum does not match")
     try:
-        model = build(migrate(parse(json.loads(arrays["manifest"].tobytes()), arrays), version))
+        parsed = parse(json.loads(arrays["manifest"].tobytes()), arrays)
+        for older in range(version, FORMAT_VERSION):  # by name, as classes are: they lie above this
+            parsed = rewrite(parsed, import_module(f"outvote.migrations.format{older}").upgrade)
+        model = build(parsed)
         if not model.__sklearn_is_fitted__():
             raise ValueError("it holds no fitted detector")
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:

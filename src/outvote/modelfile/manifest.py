@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Saved:
 def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
     arrays: dict[int, np.ndarray] = {}  # by identity, so that a shared array is stored once
     numbers: dict[int, int] = {}
+    records: dict[int, int] = {}  # likewise, since the nodes of a graph share their inputs
 
     def node(value: Any) -> Any:
         if value is None or isinstance(value, bool | int | float | str):
@@ -41,6 +43,8 @@ def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
             return {"tuple": [node(each) for each in value]}
         if isinstance(value, dict):
             return {"dict": [[node(key), node(each)] for key, each in value.items()]}
+        if id(value) in records:
+            return {"record": records[id(value)]}
         if (registered := name_of(type(value))) is None:
             raise TypeError(
                 f"a model file holds only outvote's own parts, and {value!r} is not one; "
@@ -52,7 +56,13 @@ def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
             else sorted(vars(value))
         )
         state = {name: node(getattr(value, name)) for name in names if not name.startswith("_")}
-        return {"class": registered, "state": state}
+        if not isinstance(value, Record):
+            return {"class": registered, "state": state}
+        return {
+            "class": registered,
+            "state": state,
+            "id": records.setdefault(id(value), len(records)),
+        }
 
     tree = node(model)
     return tree, {str(numbers[key]): np.asarray(each, order="C") for key, each in arrays.items()}
@@ -60,6 +70,8 @@ def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
 
 def parse(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
     """The manifest as plain values, arrays and `Saved` objects."""
+
+    records: dict[int, Saved] = {}
 
     def value(node: Any) -> Any:
         match node:
@@ -74,7 +86,11 @@ def parse(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
             case {"dict": items}:
                 return dict(value(items))
             case {"class": name, "state": state}:
-                return Saved(name, {key: value(each) for key, each in state.items()})
+                saved = Saved(name, {key: value(each) for key, each in state.items()})
+                records[node.get("id")] = saved
+                return saved
+            case {"record": number}:
+                return records[number]
             case dict():
                 raise ValueError(f"unknown entry {list(node)}")
         return node
@@ -84,24 +100,34 @@ def parse(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
 
 def rewrite(value: Any, change: Callable[[Saved], Any]) -> Any:
     """Put `change` of every saved object in its place, the innermost first."""
-    match value:
-        case list() | tuple():
-            return type(value)(rewrite(each, change) for each in value)
-        case dict():
-            return {key: rewrite(each, change) for key, each in value.items()}
-        case Saved(name, state):
-            return change(Saved(name, rewrite(state, change)))
-    return value
+    changed: dict[int, Any] = {}  # an object that several others hold stays one object
+
+    def visit(value: Any) -> Any:
+        match value:
+            case list() | tuple():
+                return type(value)(map(visit, value))
+            case dict():
+                return {key: visit(each) for key, each in value.items()}
+            case Saved(name, state):
+                if id(value) not in changed:
+                    changed[id(value)] = change(Saved(name, visit(state)))
+                return changed[id(value)]
+        return value
+
+    return visit(value)
 
 
 def build(parsed: Any) -> Any:
     return rewrite(parsed, _instantiate)
 
 
+_signature = cache(inspect.signature)
+
+
 def _instantiate(saved: Saved) -> Any:
     """No default fills a gap, since a later version may have another."""
     kind, state = class_named(saved.name), saved.state
-    parameters = inspect.signature(kind).parameters
+    parameters = _signature(kind).parameters
     if missing := parameters.keys() - state.keys():
         raise ValueError(f"{saved.name} lacks {min(missing)!r}")
     model = kind(**{name: state[name] for name in parameters})

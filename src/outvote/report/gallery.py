@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from outvote.pipeline.result import Scan
 from outvote.report.listing import Listing
+from outvote.scanning.result import Scan
 
 _NEIGHBOURS, _SIDE = 3, 128
 _PAPER, _INK = np.array([250, 247, 242]), np.array([196, 58, 29])

@@ -6,11 +6,11 @@ from itertools import zip_longest
 import numpy as np
 import polars as pl
 
-from outvote.default.reason import Reason
-from outvote.pipeline.findings import Finding
-from outvote.pipeline.result import Scan
 from outvote.report.page import clip
+from outvote.scanning.result import Scan
 from outvote.table.text import as_text
+from outvote.wording.findings import Finding
+from outvote.wording.reason import Reason
 
 MOST_REASONS = 5  # of one row
 _MOST_ROWS, _MOST_IMAGES = 500, 48

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from outvote.pipeline.result import Scan
 from outvote.report.geometry import Axis, dots
 from outvote.report.listing import Listing
+from outvote.scanning.result import Scan
 from outvote.transforms.axes import principal_axes
 
 _BINS = 44

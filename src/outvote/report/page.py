@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import outvote
-from outvote.pipeline.findings import counted
+from outvote.wording.words import counted
 
 
 def clip(text: object, length: int = 60) -> str:

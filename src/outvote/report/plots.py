@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from outvote.default.reason import Reason
-from outvote.pipeline.findings import Finding, Shift
-from outvote.pipeline.result import Scan
+from outvote.checks.evidence import Shift
 from outvote.report.geometry import Axis, bars, dots
 from outvote.report.listing import Listing
 from outvote.report.traces import trace_chart
+from outvote.scanning.result import Scan
 from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.kinds.time import Cycle, Date
+from outvote.wording.findings import Finding
+from outvote.wording.reason import Reason
 
 Plot = dict[str, Any]  # its "kind" names the macro that draws it
 

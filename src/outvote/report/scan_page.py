@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outvote.default.reason import DUPLICATE, WHOLE_VECTOR, Reason
-from outvote.pipeline.findings import Finding
-from outvote.pipeline.result import Scan
+from outvote.checks.evidence import DUPLICATE, WHOLE_VECTOR
 from outvote.report.gallery import gallery
 from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.overview import agreement, row_map, score_chart
@@ -16,6 +14,9 @@ from outvote.report.page import render_page
 from outvote.report.plots import Plots
 from outvote.report.script_data import MOST_COLUMNS_SHOWN, script_data
 from outvote.report.sparks import Sparks
+from outvote.scanning.result import Scan
+from outvote.wording.findings import Finding
+from outvote.wording.reason import Reason
 
 _SCRIPTS = ["compare", "data", "rows", "marks", "search", "list", "findings", "export"]
 _MOST_FINDINGS, _MOST_LISTED, _MOST_BLAMED = 100, 200, 8

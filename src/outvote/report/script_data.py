@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from outvote.io.formulas import guarded
-from outvote.pipeline.findings import Finding
-from outvote.pipeline.result import Scan
 from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.page import clip
+from outvote.scanning.result import Scan
 from outvote.table.kinds.time import Interval
+from outvote.wording.findings import Finding
 
 MOST_COLUMNS_SHOWN = 60  # under a row and in the menu for sorting; an export has them all
 _LONGEST_TEXT = 1000

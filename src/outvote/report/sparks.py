@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from outvote.default.reason import Reason
 from outvote.report.geometry import Axis, bars, dots
 from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
@@ -12,6 +11,7 @@ from outvote.table.kinds.time import Cycle
 from outvote.table.kinds.written import Written
 from outvote.table.table import Table
 from outvote.transforms.shaping import Shaping, sorted_columns
+from outvote.wording.reason import Reason
 
 _WIDTH, _HEIGHT, _BINS = 120, 40, 28
 _MOST_BACKGROUNDS, _DOTS, _LEVELS = 60, 250, 12

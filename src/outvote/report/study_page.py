@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from outvote.core.atomic import replacing
-from outvote.default.checks.cells import listed
 from outvote.report.geometry import Axis, dots
 from outvote.report.page import render_page
 from outvote.sensitivity.results import Study
+from outvote.wording.words import listed
 
 _MOST_DOTS, _MOST_LISTED, _STRIP_HEIGHT = 2000, 200, 74
 _NEGLIGIBLE = 0.0005  # an influence that the page shows as 0.000

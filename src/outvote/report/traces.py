@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from outvote.pipeline.findings import Trace
+from outvote.checks.evidence import Trace
 from outvote.report.geometry import Axis, dots
 
 _LEFT, _RIGHT, _BOTTOM, _TOP = 56, 508, 168, 22

@@ -21,7 +21,7 @@ from outvote.core.validation import check_count
 from outvote.ensembles.independent import Grid
 from outvote.ensembles.members import blaming, fit_and_score, prepare_copy, raw_scores
 from outvote.images.pixels import is_image_array
-from outvote.pipeline.checkpoints import Checkpoints, digest
+from outvote.scanning.checkpoints import Checkpoints, digest
 from outvote.sensitivity.default_grids import default_grid
 from outvote.sensitivity.results import Study
 

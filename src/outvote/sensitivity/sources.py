@@ -13,8 +13,8 @@ from outvote.default.fitting import method_input
 from outvote.io.opening import open_source
 from outvote.io.settings import ReadOptions
 from outvote.io.source import naming
-from outvote.pipeline.checkpoints import Checkpoints, digest
-from outvote.pipeline.intake import Intake
+from outvote.scanning.checkpoints import Checkpoints, digest
+from outvote.scanning.intake import Intake
 from outvote.sensitivity.results import Study
 from outvote.sensitivity.running import study
 from outvote.table.spelling import Spelling

@@ -14,6 +14,7 @@ from outvote.table.spelling import Spelling
 from outvote.table.times import parse_times
 
 Kind = Literal["number", "category", "time", "ignore"]
+Role = Literal["quantity", "time", "label", "code", "key", "prose", "none"]
 CountValues = Callable[[list[str]], list[pl.DataFrame]]  # each value beside its count, in all rows
 _LONGEST_TEXT = 60
 
@@ -100,6 +101,11 @@ class Column(Record, ABC):
     ) -> Sequence[Feature]:
         """Of all of a table's columns of this kind."""
         return []
+
+    @property
+    def role(self) -> Role:
+        """What its cells are for. A code is a label in digits, and a key names its one row."""
+        return "none"
 
     @property
     def remark(self) -> str:

@@ -50,8 +50,13 @@ def parse_numbers(column: pl.Series, decimal: Decimal, unit: str = "") -> np.nda
     if column.dtype == pl.String and decimal == ".":
         values = column.cast(pl.Float64, strict=False).to_numpy(writable=True)
     hard = np.flatnonzero(~np.isfinite(values) & column.is_not_null().to_numpy())
-    if len(hard):
-        values[hard] = _parse_spelled(_bare(column.gather(hard), unit), decimal)
+    if not len(hard):
+        return values
+    cells = tidy(column.gather(hard))
+    has_digit = cells.str.contains(r"\p{N}").fill_null(False).to_numpy()
+    values[hard] = np.where(cells.is_null().to_numpy(), np.nan, STRAY)
+    if has_digit.any():
+        values[hard[has_digit]] = _parse_spelled(_bare(cells.filter(has_digit), unit), decimal)
     return values
 
 

@@ -81,6 +81,12 @@ class Schema(Record):
     def categories(self) -> list[Category]:
         return [each for each in self.features if isinstance(each, Category)]
 
+    @cached_property
+    def column_places(self) -> np.ndarray:
+        """For each feature, the place of its column among those that have features."""
+        places: dict[str, int] = {}
+        return np.array([places.setdefault(each.column, len(places)) for each in self.features])
+
     def find(self, wanted: list[str], present: list[str]) -> list[str]:
         """As `match_names`. Columns that had no names in training are matched by their places."""
         names = [each.name for each in self.columns]

@@ -118,6 +118,10 @@ class Table:
         columns[np.isinf(columns)] = STRAY
         return list(columns)
 
+    def as_rows(self, schema: Schema) -> tuple[Values, Mapping[str, pl.Series]]:
+        """Of a table that is `matched`: what a graph's `Rows` are made from."""
+        return self.read(schema), self.data.to_dict() if isinstance(self.data, pl.DataFrame) else {}
+
     def values(self, feature: Feature) -> np.ndarray:
         """Of a table that is `matched`."""
         return feature.read(self._reader())

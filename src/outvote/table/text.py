@@ -10,6 +10,11 @@ _BLANKS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none"
 _BLANKS += ["-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "."]
 _TRUTHS = {"t": "true", "yes": "true", "y": "true", "f": "false", "no": "false", "n": "false"}
 
+_STRIPPED = pl.first().str.strip_chars()
+_LOWER = _STRIPPED.str.to_lowercase()
+_FILLED = pl.when(~pl.first().is_in(_BLANKS)).then(pl.first())
+_LEVEL = pl.first().str.normalize("NFC").str.replace(r"^0*(\d+?)(\.0+)?$", "$1").replace(_TRUTHS)
+
 
 def as_text(column: pl.Series) -> pl.Series:
     """The cells as they would be typed, without surrounding spaces."""
@@ -44,8 +49,7 @@ def _as_json(cell: Any) -> str:
 
 def tidy(column: pl.Series) -> pl.Series:
     """Text in lower case, with every spelling of "no value" as null."""
-    text = as_text(column).str.to_lowercase()
-    return text.set(text.is_in(_BLANKS), None)
+    return _select(column, _LOWER, _FILLED)
 
 
 def as_levels(column: pl.Series) -> pl.Series:
@@ -53,5 +57,23 @@ def as_levels(column: pl.Series) -> pl.Series:
 
     So does an accent that is stored apart from its letter, as macOS does in the names of files.
     """
-    text = tidy(column).str.normalize("NFC")
-    return text.str.replace(r"^0*(\d+?)(\.0+)?$", "$1").replace(_TRUTHS)
+    return _select(column, _LOWER, _FILLED, _LEVEL)
+
+
+def filled_text(column: pl.Series) -> pl.Series:
+    """As `as_text`, with every spelling of "no value" as null."""
+    return _select(column, pl.when(~_LOWER.is_in(_BLANKS)).then(_STRIPPED))
+
+
+def _select(column: pl.Series, *steps: pl.Expr) -> pl.Series:
+    """Expressions that are built once, since on a short column that costs more than their work."""
+    frame = (column if column.dtype == pl.String else as_text(column)).to_frame()
+    for step in steps:
+        frame = frame.select(step)
+    return frame.to_series()
+
+
+def shapes(text: pl.Series) -> dict[str, pl.Series]:
+    """`AB-1234` has the "exact" shape `aa-9999`, and the shape in "runs" `a-9`."""
+    exact = text.str.replace_all(r"[\p{L}\p{M}]", "a").str.replace_all(r"\d", "9")
+    return {"exact": exact, "runs": exact.str.replace_all("a+", "a").str.replace_all("9+", "9")}

@@ -19,6 +19,8 @@ _CLOCK = (
 )
 _OFFSET = r"(?i):\d\d(?:\.\d+)?\s*(?:(z|utc|gmt)|([-+])(\d\d):?(\d\d)?)\s*$"
 _FILLERS = rf"^(?:{WEEKDAY})\.?,?\s|\s(?:of|del?)\s|\s(?:at|um|om|as?|a las?|alle|kl\.?|r\.)$"
+_MONTH_NAMES = "|".join(MONTHS)
+_LIKE_A_TIME = rf"(?i)\d[-/.:,\s]+\d|^\s*\d{{8}}|(^|[^a-z])({_MONTH_NAMES})[^a-z]*(del? |of )?\d"
 _SPELLINGS = {
     "%Y %m %d": r"^\d{4} \w+ ",
     "%d %B %Y": r" \d{4}$",
@@ -33,6 +35,12 @@ _NUMERIC = {
 
 def is_temporal(column: pl.Series) -> bool:
     return column.dtype in (pl.Date, pl.Datetime, pl.Time)
+
+
+def may_be_times(cells: pl.Series) -> bool:
+    """Whether any of the texts has what a date or a time needs. Parsing takes far longer."""
+    text = cells.str.normalize("NFKD").str.replace_all(r"\p{M}", "")
+    return text.str.contains(_LIKE_A_TIME).any()
 
 
 def parse_times(column: pl.Series, order: DateOrder) -> np.ndarray:

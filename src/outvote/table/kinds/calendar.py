@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from outvote.table.column import Column, CountValues, Feature, Reader
+from outvote.table.column import Column, CountValues, Feature, Reader, Role
 from outvote.table.kinds.category import Category, CategoryColumn
 from outvote.table.kinds.time import holds_times
 
@@ -39,6 +39,10 @@ class Period(Category):
 
 @dataclass(frozen=True, eq=False)
 class CalendarColumn(CategoryColumn):
+    @property
+    def role(self) -> Role:
+        return "time"
+
     @classmethod
     def recognise(cls, name: str, sample: Reader, why: str = "") -> Column | None:  # type: ignore[override]
         if not (sample.columns[name].dtype.is_numeric() or sample.columns[name].dtype == pl.String):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from outvote.core.validation import check_array
-from outvote.table.column import Column, CountValues, Feature, Reader, quoted
+from outvote.table.column import Column, CountValues, Feature, Reader, Role, quoted
 from outvote.table.kinds.written import Written
 from outvote.table.text import as_levels, as_text
 
@@ -28,6 +28,8 @@ class Category(Feature):
     labels: list[str]  # as the user spells them
     counts: np.ndarray  # over the whole input; the last is of levels too rare to keep
     running: bool = False  # new levels keep coming, as with batches or months
+
+    noun: ClassVar[str] = "value"
 
     def __post_init__(self) -> None:
         check_array("counts", self.counts, np.int64, len(self.levels) + 1)
@@ -86,6 +88,10 @@ class CategoryColumn(Column):
     kind = "category"
     usual_why = "categories"
 
+    @property
+    def role(self) -> Role:
+        return "label"
+
     @classmethod
     def recognise(cls, name: str, sample: Reader, why: str = "") -> Column:
         levels = as_levels(sample.columns[name])
@@ -103,6 +109,15 @@ class CategoryColumn(Column):
             for name, own in zip(names, count_values(names), strict=True)
         ]
         return [*categories, *map(Written, names)]
+
+
+@dataclass(frozen=True, eq=False)
+class CodeColumn(CategoryColumn):
+    """Labels that are written in digits, such as postcodes."""
+
+    @property
+    def role(self) -> Role:
+        return "code"
 
 
 def _is_running(levels: pl.Series) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from outvote.kernels.jit import kernel, read_only
-from outvote.table.column import Column, CountValues, Feature, Reader, quoted
+from outvote.table.column import Column, CountValues, Feature, Reader, Role, quoted
 from outvote.table.kinds.category import CategoryColumn
-from outvote.table.kinds.coded import as_key
+from outvote.table.kinds.codes import as_key
 from outvote.table.numbers import STRAY, find_unit
 from outvote.table.text import tidy
 from outvote.table.times import DAY
@@ -101,6 +101,10 @@ class Duration(Number):
 class NumberColumn(Column):
     kind = "number"
     usual_why = "numbers"
+
+    @property
+    def role(self) -> Role:
+        return "quantity"
 
     @classmethod
     def recognise(cls, name: str, sample: Reader) -> Column | None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from outvote.table.column import Column, CountValues, Feature, Reader, quoted
+from outvote.table.column import Column, CountValues, Feature, Reader, Role, quoted
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import (
     MOST,
@@ -23,7 +23,7 @@ from outvote.table.kinds.number import (
 from outvote.table.kinds.unscored import FEW_ROWS
 from outvote.table.kinds.written import Written
 from outvote.table.numbers import STRAY, find_unit
-from outvote.table.times import DAY, is_temporal, parse_times, utc_offsets
+from outvote.table.times import DAY, is_temporal, may_be_times, parse_times, utc_offsets
 
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _HOURS = [f"{hour:02}:00" for hour in range(24)]
@@ -115,7 +115,7 @@ class Cycle(Category):
 
 @dataclass(frozen=True, eq=False)
 class Hour(Cycle):
-    step, start = 3600, 0
+    step, start, noun = 3600, 0, "hour"
 
     def _when(self, code: int) -> str:
         return f"between {code:02}:00 and {code + 1:02}:00"
@@ -123,7 +123,7 @@ class Hour(Cycle):
 
 @dataclass(frozen=True, eq=False)
 class Weekday(Cycle):
-    step, start = DAY, 3
+    step, start, noun = DAY, 3, "weekday"
 
     def _when(self, code: int) -> str:
         return f"on a {self.labels[code]}"
@@ -151,6 +151,10 @@ class TimeColumn(Column):
     kind = "time"
     usual_why = "dates or times"
 
+    @property
+    def role(self) -> Role:
+        return "time"
+
     @classmethod
     def recognise(cls, name: str, sample: Reader) -> Column | None:
         is_time = sample.recall(holds_times, name) or _holds_clock_digits(name, sample)
@@ -174,7 +178,7 @@ class TimeColumn(Column):
 
 
 def _from_clock_digits(numbers: np.ndarray) -> np.ndarray:
-    hours, minutes = np.divmod(np.where(numbers == STRAY, -1, numbers), 100)
+    hours, minutes = np.divmod(numbers.clip(-1, 9999), 100)
     is_time = (numbers >= 0) & (numbers <= 2400) & (minutes < 60) & (minutes % 1 == 0)
     return np.where(is_time | np.isnan(numbers), 3600 * hours + 60 * minutes, STRAY)
 
@@ -208,7 +212,7 @@ def holds_times(name: str, sample: Reader) -> bool:
         likely = len(numbers) > 0 and (has_clock(column) or _may_count_time(name, numbers))
         return likely and share_of_times() >= _NEARLY_ALL
     cells = some_cells(column)
-    return cells.str.contains(r"\d").any() and not _are_seasons(cells) and share_of_times() >= MOST
+    return may_be_times(cells) and not _are_seasons(cells) and share_of_times() >= MOST
 
 
 def _are_seasons(cells: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""Columns that the jury never sees."""
+"""Columns that the ensemble of rows never sees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from outvote.table.column import Column, CountValues, Feature, Reader
+from outvote.table.column import Column, CountValues, Feature, Reader, Role
 from outvote.table.kinds.written import Written
 from outvote.table.text import as_levels, tidy
 
@@ -29,13 +29,12 @@ class Unscored(Column):
 
 
 @dataclass(frozen=True, eq=False)
-class RunningNumber(Unscored):
-    names_rows = True
-
-
-@dataclass(frozen=True, eq=False)
 class FreeText(Unscored):
     """Only its form is checked."""
+
+    @property
+    def role(self) -> Role:
+        return "key" if self.names_rows else "prose"
 
     @classmethod
     def features(
@@ -63,3 +62,8 @@ class Identifier(FreeText):
             return FreeText(name, "free text")
         distinct = count > 0.9 * len(levels) and len(levels) >= FEW_ROWS
         return cls(name, "an identifier") if distinct else None
+
+
+@dataclass(frozen=True, eq=False)
+class RunningNumber(FreeText):
+    names_rows = True

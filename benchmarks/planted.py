@@ -1,0 +1,85 @@
+"""Errors planted in real tables that the combiner never saw, and the constants' ablation.
+
+Run it from the repository's root, as `PYTHONPATH=. python benchmarks/planted.py [--ablate]`.
+"""
+
+import argparse
+import io
+import re
+import sys
+import tarfile
+from unittest import mock
+
+import numpy as np
+import polars as pl
+from common import DATA, header, row
+
+import outvote
+from outvote.checks.cells import measures
+from training.planter import decided_columns, plant
+
+ABLATED_TABLES = 20
+# Budgets of time and memory, and constants that only choose between wordings.
+UNDECIDING = re.compile(
+    "MOST|EXAMINED|COMPARED|CHECKED|COUNTED|SEARCH|BLOCK|THREADED|CORRELATED|DIGITS|NEAR|USUAL"
+)
+
+
+def draws():
+    """Each table as it is, and with errors planted twice."""
+    with tarfile.open(DATA / "tables/check.tar.xz") as archive:
+        files = [archive.extractfile(each).read() for each in archive if each.isfile()]
+    for seed, content in enumerate(files):
+        table = pl.read_csv(io.BytesIO(content), infer_schema=False).fill_null("")
+        decided, rng = decided_columns(table), np.random.default_rng(seed)
+        yield [(table, {}), plant(table, decided, rng), plant(table, decided, rng)]
+
+
+def judge(tables):
+    """In per cent: F1, untouched rows with a wrong cell, and the precision of sure cells."""
+    scores, untouched, sure = [], [], []
+    for table, planted in (draw for each in tables for draw in each):
+        cells = outvote.scan(table, decimal=".", date_order="mdy").cells
+        found = {(at, name): p for at, name, p in cells["row", "column", "probability"].rows()}
+        if planted:
+            scores.append(2 * len(found.keys() & planted) / (len(found) + len(planted)))
+            sure += [cell in planted for cell, probability in found.items() if probability > 0.9]
+        else:
+            untouched.append(cells["row"].n_unique() / len(table))
+    return [100 * float(np.mean(each or [np.nan])) for each in (scores, untouched, sure)]
+
+
+def ablate(tables):
+    """The change in F1 when each constant of the checks of cells is halved or doubled."""
+    measures.modules()
+    usual = judge(tables)[0]
+    header("Constant", "Value", "Halved", "Doubled")
+    for name, module in sorted(sys.modules.items()):
+        for key, value in (
+            [*vars(module).items()] if name.startswith("outvote.checks.cells") else ()
+        ):
+            if re.fullmatch("_[A-Z_]+", key) and np.ndim(value) <= 1 and not UNDECIDING.search(key):
+                if np.asarray(value).dtype.kind not in "if" or isinstance(value, np.ndarray):
+                    continue
+                changes = []
+                for factor in (0.5, 2):
+                    with mock.patch.object(module, key, scaled(value, factor)):
+                        changes.append(f"{judge(tables)[0] - usual:+.1f}")
+                row(f"{name.rpartition('.')[2]}.{key}", str(value), *changes)
+
+
+def scaled(value, factor):
+    if isinstance(value, tuple):
+        return tuple(scaled(each, factor) for each in value)
+    return type(value)(value * factor)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ablate", action="store_true")
+    options, everything = parser.parse_args(), [*draws()]
+    if options.ablate:
+        ablate([each[1:2] for each in everything[:ABLATED_TABLES]])
+    else:
+        header("F1", "Untouched rows", "Planted, of cells over 0.9")
+        row(*judge(everything))

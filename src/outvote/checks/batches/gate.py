@@ -1,0 +1,158 @@
+"""The gate: a sample of the batch, beside the profile of the training table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from outvote.checks.across import Setting, TableCheck
+from outvote.checks.batches.changes import Change, find_change
+from outvote.checks.batches.comparing import Comparison, differs
+from outvote.checks.batches.profile import Profile
+from outvote.checks.evidence import Evidence, Scope
+from outvote.core.seeds import generator, sample_rows
+from outvote.operators import graph
+from outvote.table.column import Feature
+from outvote.table.kinds.category import Category
+from outvote.table.kinds.time import Cycle, Date
+from outvote.table.table import Table
+from outvote.table.text import tidy
+from outvote.table.times import DAY
+
+_FALSE_ALARMS = 0.002  # of healthy batches, shared among all tests
+_EXAMINED = 5000  # rows. Any change that is large enough to matter shows in so many.
+_LEAST_FAILING, _TIMES_USUAL = 0.05, 3  # for a relation to be broken, or odd rows to be too many
+_TIGHT = 0.5  # a relation whose error is higher only tends to hold
+_MOST_SWAPPED = 12  # changed columns that are tried in pairs
+
+
+class Gate(TableCheck):
+    name = "batch"
+
+    def __init__(self, setting: Setting, profile: Profile) -> None:
+        self._setting, self._profile, self._features = setting, profile, setting.schema.features
+        self._table = setting.sample[sample_rows(generator(0), len(setting.sample), _EXAMINED)]
+        self._rows, self._chance = (
+            graph.Rows(*self._table.as_rows(setting.schema)),
+            _chance(profile),
+        )
+        self._frame = self._table.frame([each.name for each in setting.schema.columns])
+
+    @classmethod
+    def begin(cls, setting: Setting) -> Self | None:
+        return None if setting.is_training or not setting.profile else cls(setting, setting.profile)
+
+    def see(self, part: Table) -> None:
+        pass
+
+    def measure(self) -> list[Evidence]:
+        return [*self._changes(), *self._broken_relations()]
+
+    def _changes(self) -> Iterator[Evidence]:
+        changed = {}
+        for histogram in self._profile.histograms:
+            feature = self._features[histogram.feature]
+            values = _with_blanks(
+                feature, self._rows[graph.feature(histogram.feature)], self._frame
+            )
+            compared = Comparison(histogram, values, self._chance)
+            is_partial = isinstance(feature, Cycle) and not self._spans_a_day(feature.column)
+            if feature.column in changed or is_partial:
+                continue
+            if change := find_change(feature, compared, self._frame[feature.column]):
+                changed[feature.column] = change, compared
+        for a, b in combinations([*changed][:_MOST_SWAPPED], 2):
+            if a in changed and b in changed and self._are_swapped(changed[a][1], changed[b][1]):
+                yield replace(
+                    self._evidence(Change("swap", {}, b), changed.pop(a)[1]), columns=(a, b)
+                )
+                del changed[b]
+        yield from (self._evidence(*each) for each in changed.values())
+
+    def _evidence(self, change: Change, compared: Comparison) -> Evidence:
+        """Its strength is the share of the rows that would have to change their bin."""
+        feature = self._features[compared.histogram.feature]
+        before, after = (counts / counts.sum() for counts in (compared.before, compared.after))
+        strength, facts = (
+            float(np.abs(before - after).sum() / 2),
+            change.facts | {"compared": compared},
+        )
+        columns = (feature.column,)
+        return Evidence(
+            Scope.BATCH,
+            change.kind,
+            columns,
+            strength=strength,
+            variant=change.variant,
+            features=(feature,),
+            measurements=facts,
+        )
+
+    def _spans_a_day(self, column: str) -> bool:
+        """Some hours of a day are no sample of all."""
+        for index, each in enumerate(self._features):
+            if type(each) is Date and each.column == column:
+                times = self._rows[graph.feature(index)]
+                return bool(len(times := times[np.isfinite(times)]) and np.ptp(times) >= 0.9 * DAY)
+        return False
+
+    def _are_swapped(self, first: Comparison, second: Comparison) -> bool:
+        a, b = (self._features[each.histogram.feature] for each in (first, second))
+        swapped = replace(
+            self._table, data=self._frame.rename({a.column: b.column, b.column: a.column})
+        )
+        values = (_with_blanks(each, swapped.values(each), swapped.frame()) for each in (a, b))
+        pairs = zip((first, second), values, strict=True)
+        return all(replace(compared, values=theirs).is_alike() for compared, theirs in pairs)
+
+    def _broken_relations(self) -> Iterator[Evidence]:
+        """A model of format 1 does not know how often its relations failed in training."""
+        learnt = self._profile.histograms[0].counts.sum() if self._profile.histograms else 0
+        for check, usual in zip(self._setting.cells.ties, self._profile.failures, strict=False):
+            features = [self._features[index] for index in check.features]
+            if any(
+                isinstance(f, Date) or (isinstance(f, Category) and f.running) for f in features
+            ):
+                continue
+            is_failing = self._rows[check.suspect] & self._rows[check.error < _TIGHT]
+            if _is_far_more(
+                usual * learnt, learnt, is_failing.sum(), len(is_failing), self._chance
+            ):
+                columns = tuple(dict.fromkeys(each.column for each in features))
+                yield Evidence(Scope.BATCH, "broken", columns, strength=float(is_failing.mean()))
+
+
+def flood(usual: np.ndarray, odd: np.ndarray, profile: Profile) -> list[Evidence]:
+    """From which of the training rows were odd, and which of the batch's are."""
+    if not (
+        len(usual) and _is_far_more(usual.sum(), len(usual), odd.sum(), len(odd), _chance(profile))
+    ):
+        return []
+    return [
+        Evidence(
+            Scope.BATCH, "flood", (), measurements={"before": usual.mean(), "after": odd.mean()}
+        )
+    ]
+
+
+def _chance(profile: Profile) -> float:
+    """Of a false alarm in each test."""
+    return _FALSE_ALARMS / (4 * len(profile.histograms) + 1)
+
+
+def _is_far_more(
+    before: float, of_before: float, after: float, of_after: float, chance: float
+) -> bool:
+    is_large = after / of_after >= _LEAST_FAILING + _TIMES_USUAL * before / of_before
+    return is_large and differs(before, of_before, after, of_after, chance)
+
+
+def _with_blanks(feature: Feature, values: np.ndarray, frame: pl.DataFrame) -> np.ndarray:
+    """A category's blank gets its own code, even if training saw none."""
+    if type(feature) is Category and len(new := np.flatnonzero(values == len(feature.levels))):
+        values = values.copy()
+        values[new] += tidy(frame[feature.column][new]).is_null().to_numpy()
+    return values

@@ -1,0 +1,100 @@
+"""Where a number or a date lies in its column, and how it is written."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from outvote.checks.cells.check import EVIDENT, SILENT, Check, constants, named
+from outvote.checks.cells.training import Numeric, Training
+from outvote.operators.graph import call
+from outvote.operators.position import DIGITS, POSITION, Digits, Distribution
+from outvote.stats.fillers import are_fillers
+from outvote.table.kinds.number import Number
+from outvote.table.kinds.time import Interval
+from outvote.table.times import DAY
+
+_BULK = 4.0, 0.3  # nothing is suspected within so many deviations, and short of such a gap
+_ISOLATED = 40
+_LATER = 5 * 365 * DAY  # for so long after its training, a model takes no date for late
+_EXAMINED = 2000  # values whose digits are counted
+
+
+def fit(training: Training) -> list[Check]:
+    def fit_column(numeric: Numeric) -> Iterator[Check]:
+        read, plain = training.schema.features[numeric.feature], numeric.distribution
+        low, high = plain.bulk(*_BULK)
+        values = _without_progress(numeric, isinstance(read, Number), low, high)
+        if isinstance(read, Interval):
+            measured = [named("interval", POSITION, plain(values))]
+            yield Check(
+                "extreme",
+                (numeric.feature,),
+                call("outside", values, low, high),
+                measured,
+                error=0.9,
+            )
+            return
+        digits = Digits.fit(plain, numeric.ascending[:: 1 + len(numeric.ascending) // _EXAMINED])
+        measured = [named("value", POSITION, plain(values)), named("value", DIGITS, digits(values))]
+        for log in numeric.transforms[1:] if numeric.role == "quantity" else ():
+            step = log.step / log.stretch(log.apply(np.array([plain.quantile(0.5)]))[0])
+            logged = Distribution(np.vstack([log.apply(plain.knots[0]), plain.knots[1:]]), step)
+            measured.append(named("log", POSITION, logged(log(values))))
+            ends = log.invert(np.array(logged.bulk(*_BULK)))
+            low, high = max(low, ends[0] - log.step / 100), min(high, ends[1] + log.step / 100)
+        suspect = call("outside", values, max(low, 0.0) if plain.quantile(0.3) > 0 else low, high)
+        either = _or_isolated(suspect, values, plain, low, high)
+        yield Check("extreme", (numeric.feature,), either, measured, _shape_of(numeric))
+        if numeric.role != "time" and len(fillers := plain.knots[0, are_fillers(plain.knots[0])]):
+            error = np.where(suspect, EVIDENT, SILENT)
+            yield Check("filler", (numeric.feature,), np.isin(values, fillers), error=error)
+
+    return training.each(fit_column, training.numerics)
+
+
+def _or_isolated(suspect: Any, values: Any, plain: Distribution, low: float, high: float) -> Any:
+    """Between `low` and `high`, a value is suspected where hardly any other lies near it."""
+    knots = plain.knots[0, (plain.knots[0] >= low) & (plain.knots[0] <= high)]
+    places = np.sort(np.r_[knots, knots[1:] / 2 + knots[:-1] / 2])
+    is_isolated = plain.apply(places)[:, POSITION.index("isolation")] > _ISOLATED
+    if not is_isolated.any():
+        return suspect
+    return suspect | (call("interpolate", values, places, is_isolated.astype(float)) > 0.5)
+
+
+def _without_progress(numeric: Numeric, is_number: bool, low: float, high: float) -> Any:
+    """Later rows have later dates and higher keys, so a new one of those counts as the median."""
+    if numeric.role not in ("time", "key"):
+        return numeric.node
+    values, ascending, quantile = numeric.node, numeric.ascending, numeric.distribution.quantile
+    seen = np.unique(ascending[(ascending < low) | (ascending > high)])
+    is_new = np.isfinite(values) & ~np.isin(values, seen)
+    if is_number:
+        latest = high + max(_LATER, quantile(0.95) - quantile(0.05))
+        is_new = is_new & (values > high) & (values <= latest)
+    else:
+        is_new = is_new & call("outside", values, low, high)
+    return np.where(is_new, quantile(0.5), values)
+
+
+def _shape_of(numeric: Numeric) -> dict[str, float]:
+    ascending, count = numeric.ascending, len(numeric.ascending)
+    places = [0, count // 40, count // 4, count // 2, -1 - count // 4, -1 - count // 40, -1]
+    _, lowest, low, middle, high, highest, _ = (ascending[places] / 2).tolist()
+    negative, not_positive = ascending.searchsorted(0), ascending.searchsorted(0, "right")
+    step = numeric.step / 2
+    return constants(
+        "value",
+        filled=count,
+        distinct=(distinct := np.count_nonzero(ascending[1:] != ascending[:-1]) + 1),
+        distinct_share=distinct / count,
+        decimals=numeric.decimals,
+        negative_share=negative / count,
+        zero_share=(not_positive - negative) / count,
+        variation=(high - low) / max(abs(middle), step),
+        steps=(high - low) / step,
+        skew=(highest - middle + step) / (middle - lowest + step),
+        inner_skew=(high - middle + step) / (middle - low + step),
+        tails=(highest - lowest + step) / (high - low + step),
+    )

@@ -1,0 +1,216 @@
+"""The check of series and entities: find the layout, and measure every column and the arrivals."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from outvote.checks.across import Setting, TableCheck
+from outvote.checks.evidence import Evidence, Scope
+from outvote.checks.series.bursts import find_bursts
+from outvote.checks.series.calendar import repeats_date
+from outvote.checks.series.events import Event, Measured, Readings
+from outvote.checks.series.gaps import find_gaps
+from outvote.checks.series.history import History
+from outvote.checks.series.judging import judge
+from outvote.checks.series.memory import QUIET, Layout, Past, SeriesSettings
+from outvote.checks.series.spool import Spool
+from outvote.checks.series.structure import (
+    AUTO,
+    asked_for,
+    find_layout,
+    possible_columns,
+    quantities,
+)
+from outvote.core.faults import reporting_bugs
+from outvote.core.parallel import parallel_map
+from outvote.stats.fillers import are_fillers
+from outvote.table.table import Table
+
+MEMORY = "context"
+LAYOUT, READING, FRAME = "layout", "reading", "frame"  # the kinds of its evidence of context
+_BATCH = 100_000  # rows that are measured together
+_MOST_TRACES = 50  # of one column's events in a batch, since only the strongest are told singly
+_ALMOST = 0.999  # of the limit, for an odd row that belongs to no event
+_SLIGHT = 1 / 3  # of the limit: a reading that is less odd does not raise its row
+_LARGEST = 1e30  # values are held here, so that their sums stay finite in single precision
+_MOST_IN_A_BURST = 0.25  # of the rows: more at one time are how the table was made
+
+
+class SeriesCheck(TableCheck):
+    """Measures each row against its entity's other rows and its neighbours in time.
+
+    It gives events, and for each column the rows that are not plainly ordinary in their context.
+    """
+
+    name, options = "series", ("entity", "sequence")
+
+    def __init__(
+        self, setting: Setting, entity: str | None, sequence: str | None, past: Past | None
+    ) -> None:
+        self._setting, self._asked, self._past = setting, (entity, sequence), past
+        self._settings = past.settings if past else SeriesSettings()
+        self._spool = Spool([each.name for each in setting.schema.columns], setting.total)
+
+    @classmethod
+    def begin(cls, setting: Setting) -> Self | None:
+        entity, sequence = (
+            asked_for(setting.schema, setting.options, name) for name in cls.options
+        )
+        if entity == sequence not in (AUTO, None):
+            raise ValueError(f"the column {entity!r} cannot be both the entity and the sequence")
+        past = None if setting.is_training else setting.memory.get(MEMORY)
+        if past:
+            known = [" / ".join(past.layout.entity) or None, past.layout.sequence]
+            if entity in (AUTO, known[0]) and sequence in (AUTO, known[1]):
+                return cls(setting, entity, sequence, past)
+        elif not setting.is_training and entity in (AUTO, None) and sequence in (AUTO, None):
+            return None
+        keys, times = possible_columns(setting.schema, entity, sequence)
+        is_worthwhile = times or (keys and quantities(setting.schema))
+        return cls(setting, entity, sequence, None) if is_worthwhile else None
+
+    def see(self, part: Table) -> None:
+        self._spool.add(part)
+
+    def measure(self) -> list[Evidence]:
+        setting, past, spool = self._setting, self._past, self._spool
+        try:
+            layout = past.layout if past else find_layout(spool, setting.schema, *self._asked)
+            if not (layout.columns or layout.sequence):
+                return []
+            history = History(spool, setting.schema, layout, past)
+            if not (history.panel.rows >= 0).any():
+                return []
+            if setting.is_training:
+                setting.memory[MEMORY] = history.remembered(self._settings)
+            return [*self._evidence(layout, history)]
+        finally:
+            spool.close()
+
+    def _evidence(self, layout: Layout, history: History) -> Iterator[Evidence]:
+        events, panel = self._arrivals(history), history.panel
+        facts = {
+            "layout": layout,
+            "entities": len(panel.counts),
+            "earlier": int((panel.rows < 0).sum()),
+        }
+        yield Evidence(
+            Scope.CONTEXT, LAYOUT, (), measurements=facts | {"is_later": self._past is not None}
+        )
+        for column, how in layout.columns.items():
+            strength, is_ordinary = (
+                np.zeros(self._spool.total, np.float32),
+                np.zeros(self._spool.total, bool),
+            )
+            work = partial(self._batch, history, column, how, _readings(history.values(column)))
+            with reporting_bugs(column=column):
+                for measured in parallel_map(work, panel.batches(_BATCH), None):
+                    events += measured.events
+                    strength[measured.rows], is_ordinary[measured.rows] = (
+                        np.nan_to_num(measured.ratios),
+                        measured.is_ordinary,
+                    )
+            if how != QUIET:
+                rows = np.flatnonzero(~is_ordinary | (strength > _SLIGHT))
+                per_row = {"strength": strength[rows], "is_ordinary": is_ordinary[rows]}
+                yield Evidence(Scope.CONTEXT, READING, (column,), rows, per_row=per_row)
+        yield from self._frame(layout, history) if self._past else ()
+        codes = np.unique([each.entity for each in events if each.entity >= 0]).astype(int)
+        labels = dict(zip(codes.tolist(), history.labels(codes), strict=True))
+        yield from (_as_evidence(each, layout, history, labels.get(each.entity)) for each in events)
+
+    def _arrivals(self, history: History) -> list[Event]:
+        panel, sequence = history.panel, history.sequence
+        if sequence is None:
+            return []
+        events = find_gaps(panel, sequence, self._settings)
+        span = float(np.ptp(np.quantile(panel.times, [0.01, 0.99])))
+        for batch in panel.batches(_BATCH) if span else ():
+            part, shares = panel[batch], len(panel) / (batch.stop - batch.start)
+            events += _of_this_file(find_bursts(part, span, sequence, self._settings, shares))
+        return [each for each in events if len(each.rows) <= _MOST_IN_A_BURST * len(panel)]
+
+    def _batch(
+        self, history: History, column: str, how: str, values: np.ndarray, batch: slice
+    ) -> Measured:
+        """Of this file's rows alone."""
+        panel, width = history.panel[batch], len(history.numbers)
+        panel = panel[~np.isnan(values[panel.rows])]
+        if not (panel.rows >= 0).any():
+            return Measured.none(panel[:0])
+        known, number = values[panel.rows], history.numbers[column]
+        readings = Readings(panel, known, number, history.sequence, number.resolution(known))
+        n_tests = width * max(len(history.panel.counts), len(history.panel) // _BATCH)
+        found = judge(
+            readings, how, self._settings, n_tests, width * len(history.panel) / len(panel)
+        )
+        events = sorted(_of_this_file(found.events), key=lambda each: -each.ratio)
+        events[_MOST_TRACES:] = [replace(each, trace=None) for each in events[_MOST_TRACES:]]
+        is_new = found.rows >= 0
+        ratios = found.ratios[is_new].clip(max=_ALMOST).astype(np.float32)
+        return Measured(found.rows[is_new], ratios, found.is_ordinary[is_new], events)
+
+    def _frame(self, layout: Layout, history: History) -> Iterator[Evidence]:
+        """A later date is ordinary among others, and so is a new entity with regular readings."""
+        panel = history.panel
+        is_reading = panel.each(panel.is_regular & (panel.counts > 4))
+        is_known = panel.each(panel.sum(panel.rows < 0) > 0)
+        is_near = np.fmin(panel.waits, panel.moved(panel.waits, 1)) <= 2 * panel.each(panel.steps)
+        tests = dict.fromkeys(layout.entity, is_known | is_reading)
+        tests |= dict.fromkeys(layout.columns, is_known)  # a new one's level has no context
+        tests |= {layout.sequence: is_near} if layout.sequence else {}
+        passed = {name: panel.rows[passes] for name, passes in tests.items()}
+        new = panel[panel.rows >= 0]
+        for name in layout.calendar:
+            values = self._spool.values(quantities(self._setting.schema)[name])
+            passed[name] = new.rows[repeats_date(values[new.rows], new.clock)]
+        for name, ordinary in passed.items():
+            rows = np.setdiff1d(np.arange(self._spool.total), ordinary, assume_unique=True)
+            per_row = {"strength": np.zeros(len(rows)), "is_ordinary": np.zeros(len(rows), bool)}
+            yield Evidence(Scope.CONTEXT, FRAME, (name,), rows, per_row=per_row)
+
+
+def _readings(values: np.ndarray) -> np.ndarray:
+    """NaN for a filler such as -999 that lies farther from the other values than they spread."""
+    values = values.clip(-_LARGEST, _LARGEST)
+    if (is_filler := are_fillers(values)).any() and len(
+        others := values[~is_filler & ~np.isnan(values)]
+    ):
+        low, high = np.quantile(others, [0.01, 0.99])
+        values[is_filler & ((values < 2 * low - high) | (values > 2 * high - low))] = np.nan
+    return values
+
+
+def _as_evidence(event: Event, layout: Layout, history: History, label: str | None) -> Evidence:
+    names = [event.column, *(layout.entity if event.entity >= 0 else []), layout.sequence]
+    number = history.numbers.get(event.column)
+    facts = event.facts | {
+        "start": event.start,
+        "end": event.end,
+        "entity": event.entity,
+        "label": label,
+    }
+    facts |= {"entity_columns": layout.entity, "sequence": history.sequence}
+    facts |= {"is_growth": event.is_growth, "trace": event.trace}
+    per_row = {}
+    if event.values is not None and event.expected is not None:
+        per_row = {"values": event.values, "expected": event.expected}
+    columns, features = tuple(dict.fromkeys(filter(None, names))), (number,) if number else ()
+    return Evidence(
+        Scope.SERIES, event.kind, columns, event.rows, event.ratio, "", features, facts, per_row
+    )
+
+
+def _of_this_file(events: list[Event]) -> list[Event]:
+    """Without the rows of the past, which were reported in their time."""
+    kept = []
+    for event in events:
+        if (is_new := event.rows >= 0).any():
+            values, expected = (
+                each if each is None else each[is_new] for each in (event.values, event.expected)
+            )
+            kept.append(replace(event, rows=event.rows[is_new], values=values, expected=expected))
+    return kept

@@ -1,0 +1,81 @@
+"""The rows of a file and of the saved past, as one panel."""
+
+import numpy as np
+import polars as pl
+
+from outvote.checks.series.memory import Layout, Past, SeriesSettings
+from outvote.checks.series.panel import Panel, scrambled
+from outvote.checks.series.spool import NO_ENTITY, Spool, keys_of
+from outvote.checks.series.structure import orders, quantities
+from outvote.table.schema import Schema
+
+_KEPT_VALUES = 1_000_000  # in a model
+_MOST_KEPT, _LEAST_KEPT = 20_000, 4  # rows of one entity
+_MIXED_ZONES = 0.01  # a clock that changes between this share of the rows is no one's clock
+
+
+class History:
+    """A row of the past has a negative number, which indexes what follows the file's values."""
+
+    def __init__(self, spool: Spool, schema: Schema, layout: Layout, past: Past | None) -> None:
+        self._spool, self._layout, self._past = spool, layout, past
+        self.numbers = {name: quantities(schema)[name] for name in layout.columns}
+        self.sequence = orders(schema)[layout.sequence] if layout.sequence else None
+        keys, times = spool.keys(layout.entity), np.zeros(spool.total)
+        offsets = np.zeros(spool.total, np.int32)
+        if self.sequence:
+            offsets = spool.offsets(self.sequence)
+            times = spool.times(self.sequence) - offsets
+        is_usable = (keys != NO_ENTITY) & ~np.isnan(times)
+        if past:
+            known = keys_of(pl.Series(past.labels, dtype=pl.String))[past.entities]
+            keys = np.r_[keys, known if layout.entity else np.ones_like(known)]
+            times, offsets = np.r_[times, past.times], np.r_[offsets, past.offsets]
+            is_usable = np.r_[is_usable, ~self._is_repeated(keys, times)]
+        rows = np.flatnonzero(is_usable)
+        rows = rows[np.argsort(times[rows], kind="stable")]
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        codes = np.r_[0, np.diff(keys[rows]) != 0].cumsum(dtype=np.int32)[: len(rows)]
+        numbers = np.where(rows < spool.total, rows, rows - len(keys))
+        panel = Panel(numbers, codes, times[rows], offsets[rows])
+        if (np.diff(panel.offsets) != 0).sum() > len(panel.counts) + _MIXED_ZONES * len(panel) + 4:
+            panel.offsets[:] = np.median(panel.offsets)
+        is_tied = len(panel) and (np.diff(panel.times) == 0).any()
+        columns = (self.values(name)[numbers] for name in self.numbers)
+        self.panel = panel.untied(*columns) if is_tied else panel
+
+    def values(self, column: str) -> np.ndarray:
+        """By the rows' numbers."""
+        own = self._spool.values(self.numbers[column])
+        return np.r_[own, self._past.values[column]] if self._past else own
+
+    def labels(self, codes: np.ndarray) -> list[str]:
+        """As each entity's last row spells it."""
+        rows = self.panel.rows[self.panel.starts[codes + 1] - 1]
+        fresh = iter(self._spool.labels(self._layout.entity, rows[rows >= 0]))
+        past = self._past
+        return [
+            past.labels[past.entities[row]] if past and row < 0 else next(fresh) for row in rows
+        ]
+
+    def remembered(self, settings: SeriesSettings) -> Past:
+        """As many of each entity's last rows as fit, and of too many entities the latest."""
+        panel, room = self.panel, _KEPT_VALUES // max(len(self.numbers), 2)
+        latest = np.argsort(-panel.times[panel.starts[1:] - 1], kind="stable")
+        codes = np.sort(latest[np.minimum(panel.counts[latest], _LEAST_KEPT).cumsum() <= room])
+        counts, depth = panel.counts[codes], _MOST_KEPT
+        while depth > _LEAST_KEPT and np.minimum(counts, depth).sum() > room:
+            depth = max(depth * 9 // 10, _LEAST_KEPT)
+        counts = np.minimum(counts, depth)
+        entities = np.repeat(np.arange(len(codes), dtype=np.int32), counts)
+        skipped = panel.starts[codes + 1] - counts.cumsum()
+        kept = panel[np.arange(counts.sum()) + skipped[entities]]
+        values = {name: self.values(name)[kept.rows] for name in self.numbers}
+        labels = self.labels(codes)
+        return Past(self._layout, settings, labels, entities, kept.times, kept.offsets, values)
+
+    def _is_repeated(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The rows of the past that this file brings again, and so replaces."""
+        what = [times] if self.sequence else [self.values(name) for name in self.numbers]
+        marks = keys ^ scrambled(what, len(keys))
+        return np.isin(marks[self._spool.total :], marks[: self._spool.total])

@@ -1,1 +1,0 @@
-"""The ensembles that judge whole rows: a learnt one for tables, and seated panels for the rest."""

@@ -1,0 +1,175 @@
+"""What is said of events in time, and of how a table's series were laid out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from outvote.checks.evidence import WHOLE_ROW, Evidence, Trace
+from outvote.checks.series.events import (
+    BACKWARDS,
+    BURST,
+    GAP,
+    SHIFT,
+    SPIKE,
+    STUCK,
+    UNLIKE,
+    VARIABILITY,
+)
+from outvote.checks.series.memory import LEVEL, METER, SERIES
+from outvote.table.column import quoted
+from outvote.table.kinds.number import Duration, Number
+from outvote.table.kinds.time import Date
+from outvote.wording.reason import Reason
+from outvote.wording.words import counted, listed
+
+_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell", BACKWARDS: "fall", UNLIKE: "case"}
+_MOST_NAMED = 6
+
+
+def event_reason(event: Evidence, place: int) -> Reason:
+    text = _sentence(event)
+    if event.kind == BURST:  # no one cell of it is wrong
+        return Reason(event.columns, text, WHOLE_ROW)
+    number, expected = event.features[0], None
+    if event.per_row:
+        value, usual = event.per_row["values"][place], event.per_row["expected"][place]
+        expected = number.replacement(usual)
+        if len(event.rows) > 1:
+            shown, expected = number.spell(value, True), number.spell(usual)
+            text = f"{_subject(event)} is {shown}, where about {expected} was expected"
+    return Reason(
+        event.columns, text, event.kind, expected, event.strength / (1 + event.strength), (number,)
+    )
+
+
+def events_text(events: list[Evidence], are_lesser: bool) -> str:
+    """Of events that happened together, or of the weaker ones of one kind and column."""
+    first, text = events[0], _sentence(events[0])
+    if are_lesser:
+        count = counted(len(events), f"lesser {_NOUNS.get(first.kind, first.kind)}")
+        return f"{first.columns[0]} has {count}, such as this: {text}"
+    if columns := [
+        *dict.fromkeys(e.columns[0] for e in events if e.columns[0] != first.columns[0])
+    ]:
+        text += f"; {listed(columns, 4)} {'are' if columns[1:] else 'is'} odd then too"
+    if others := len({each.measurements["entity"] for each in events}) - 1:
+        text += f"; so it is for {counted(others, 'other')} at that time"
+    return text
+
+
+def labelled_trace(event: Evidence) -> Trace | None:
+    trace, growth = event.measurements["trace"], "growth of " * event.measurements["is_growth"]
+    return trace and trace._replace(
+        label="rows" if event.kind in (GAP, BURST) else growth + event.columns[0]
+    )
+
+
+def layout_notes(facts: Mapping[str, Any], has_events: bool) -> list[str]:
+    layout = facts["layout"]
+    who = f"each {' / '.join(layout.entity)}" if layout.entity else ""
+    order = f"in the order of {layout.sequence}" + (f", for {who}" if who else "")
+    ways = {
+        LEVEL: f"against the level of {who}",
+        SERIES: order,
+        METER: f"as a running total {order}",
+    }
+    notes = []
+    for how, way in ways.items():
+        if names := [name for name, judged in layout.columns.items() if judged == how]:
+            subject = f"{listed(names, _MOST_NAMED)} {'were' if names[1:] else 'was'}"
+            notes.append(f"{subject} judged {way}" + f" ({facts['entities']:,} in all)" * bool(who))
+    if not notes and has_events:
+        notes.append(f"rows were followed {order}")
+    if notes and facts["earlier"]:
+        notes.append(f"this follows on from {facts['earlier']:,} rows that the model remembers")
+    return notes
+
+
+def _who(event: Evidence) -> str:
+    label, columns = event.measurements["label"], event.measurements["entity_columns"]
+    return f"{' / '.join(columns)} {quoted(label)}" if label else ""
+
+
+def _subject(event: Evidence) -> str:
+    what = "the growth of " * event.measurements["is_growth"] + event.columns[0]
+    return f"{what} for {who}" if (who := _who(event)) else what
+
+
+def _sentence(event: Evidence) -> str:
+    if event.kind in (GAP, BURST):
+        return f"{_who(event) or event.columns[0]} has {_arrivals(event)}"
+    return f"{_subject(event)} {_predicate(event)}"
+
+
+def _arrivals(event: Evidence) -> str:
+    facts, sequence = event.measurements, event.measurements["sequence"]
+    if event.kind == BURST:
+        during = _period(sequence, facts["from"], facts["to"])
+        rows, others = len(event.rows), facts["others"]
+        return f"a burst of {rows:,} rows{during}, and {others:,} at all other times"
+    start = sequence.spell(facts["from"], exact=True)
+    if "to" not in facts:
+        return f"no rows after {start}, while others go on"
+    length = f", which is {Duration('').spell(facts['length'])}" * isinstance(sequence, Date)
+    return f"no rows between {start} and {sequence.spell(facts['to'], exact=True)}{length}"
+
+
+def _predicate(event: Evidence) -> str:
+    facts, kind, spell = event.measurements, event.kind, event.features[0].spell
+    during = _period(facts["sequence"], facts["from"], facts["to"])
+    if kind == BACKWARDS:
+        before, after = spell(facts["before"], True), spell(facts["after"], True)
+        return f"runs backwards, from {before} to {after},{during}"
+    if kind in (SHIFT, VARIABILITY):
+        when, old, new = (
+            _moment(facts["sequence"], facts["from"]),
+            spell(facts["before"]),
+            spell(facts["after"]),
+        )
+        until = f", until {_moment(facts['sequence'], facts['to'])[4:]}" * facts["has_ended"]
+        if kind == SHIFT:
+            verb = "rose" if facts["after"] > facts["before"] else "fell"
+            return f"{verb} from about {old} to {new}{when}{until or ' and stayed there'}"
+        how = "more erratic" if facts["is_louder"] else "steadier"
+        moves = f"it moves by about {new} from row to row, and before by {old}"
+        return f"became {how}{when}{until}: {moves}"
+    value, count = spell(facts["value"], True), facts["count"]
+    if kind == STUCK:
+        return f"is stuck at {value} for {count:,} rows{during}"
+    if kind == UNLIKE:
+        what = (
+            f"is out of line in {count:,} rows{during}, such as {value}"
+            if count > 1
+            else f"is {value}{during}"
+        )
+        known = (
+            f"the median of its {facts['others']:,} other rows"
+            if facts["others"] > 1
+            else "its other row"
+        )
+        return f"{what}, where {known} is {spell(facts['expected'])}"
+    side = "high" if kind == SPIKE else "low"
+    what = (
+        f"is too {side} in {count:,} rows{during}, reaching {value}"
+        if count > 1
+        else f"is {value}{during},"
+    )
+    return f"{what} where about {spell(facts['expected'])} was expected"
+
+
+def _moment(sequence: Number | None, time: float) -> str:
+    """Such as ` on 2026-04-14 09:00` or ` at cycle 12`."""
+    if sequence is None:
+        return ""
+    where = "on" if isinstance(sequence, Date) else f"at {sequence.column}"
+    return f" {where} {sequence.spell(time, exact=True)}"
+
+
+def _period(sequence: Number | None, start: float, end: float) -> str:
+    if sequence is None:
+        return ""
+    first, last = (sequence.spell(time, exact=True) for time in (start, end))
+    if first == last:
+        return _moment(sequence, start)
+    if isinstance(sequence, Date) and (" " in first) != (" " in last):
+        first, last = (each if " " in each else f"{each} 00:00" for each in (first, last))
+    return f" from {'' if isinstance(sequence, Date) else f'{sequence.column} '}{first} to {last}"

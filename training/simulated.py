@@ -1,0 +1,347 @@
+"""Random tables that are known to be clean. They teach silence, and structures that are rare."""
+
+import string
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+from training.slips import log_uniform, pick
+
+QUALIFIERS = ["plus", "extra", "north", "east", "light", "pro", "junior", "two", "other", "express"]
+
+
+def words(rng: Generator, count: int) -> np.ndarray:
+    """Distinct labels, in one style."""
+    style, found = rng.integers(8), dict[str, None]()
+    prefix, digits = (
+        "".join(rng.choice([*string.ascii_uppercase], rng.integers(1, 4))),
+        len(str(count)) + rng.integers(3),
+    )
+    while len(found) < count:
+        syllables = rng.choice([*"bdfghklmnprstvz"], (count, 5)) + rng.choice(
+            [*"aeiou"], (count, 5)
+        )
+        names = ["".join(each[: rng.integers(2, 6)]) for each in syllables.tolist()]
+        if style == 1:
+            names = [each.title() for each in names]
+        elif style == 2:
+            names = [
+                f"{a} {b}".title() if rng.random() < 0.5 else a.title()
+                for a, b in zip(names, names[::-1], strict=True)
+            ]
+        elif style == 3:
+            names = [f"{prefix}-{each:0{digits}}" for each in rng.integers(10**digits, size=count)]
+        elif style == 4:
+            length = 2 + (count > 200) + (count > 5000)
+            names = [
+                "".join(each)
+                for each in rng.choice([*string.ascii_uppercase], (count, length)).tolist()
+            ]
+        elif style == 6:  # one word, with and without a qualifier
+            names = [
+                f"{names[place // 2]} {pick(rng, QUALIFIERS)}" if rng.random() < 0.3 else name
+                for place, name in enumerate(names)
+            ]
+        found |= dict.fromkeys(names)
+    return np.array([*found][:count])
+
+
+def amounts(rng: Generator, count: int) -> np.ndarray:
+    scale, centre = log_uniform(rng, 0.05, 3000), pick(rng, [0, 0, 3, 4, 8, 30, 300])
+    modes = rng.uniform(0, log_uniform(rng, 5, 150), rng.integers(2, 6))
+    draws = [
+        *[lambda: centre + rng.normal(size=count)] * 5,
+        *[lambda: rng.lognormal(0, rng.uniform(0.15, 1.3), count)] * 4,
+        lambda: rng.gamma(log_uniform(rng, 0.7, 8), size=count),
+        lambda: rng.uniform(size=count) + centre / 10,
+        lambda: centre + rng.standard_t(rng.uniform(3.5, 10), count),
+        lambda: rng.pareto(rng.uniform(2, 4), count),
+        lambda: rng.normal(rng.choice(rng.uniform(0, 200, len(modes)), count)),
+        lambda: (
+            centre
+            + rng.choice(modes, count, p=rng.dirichlet(np.full(len(modes), 8)))
+            + rng.normal(size=count)
+        ),
+        lambda: (
+            (rng.random(count) < rng.uniform(0.03, 0.7))
+            * rng.lognormal(0, pick(rng, [0, 0.5, 1]), count)
+        ),
+        lambda: (centre + rng.normal(size=count)).clip(
+            centre - rng.uniform(1, 3), centre + rng.uniform(2, 4)
+        ),
+    ]
+    return scale * pick(rng, draws)()
+
+
+class Simulation:
+    """Each method adds a column, which may rest on the earlier ones."""
+
+    def __init__(self, rng: Generator, rows: int) -> None:
+        self.rng, self.rows = rng, rows
+        self.columns: dict[str, pl.Series] = {}
+        self.decided: set[str] = set()
+        self.wrong: dict[tuple[int, str], str] = {}
+        self.numbers: dict[str, np.ndarray] = {}
+        self.keys: list[np.ndarray] = []
+        self.is_rounded = rng.random() < 0.8
+
+    def add(self, cells, is_decided: bool = False) -> str:
+        name, cells = f"c{len(self.columns)}", pl.Series(cells).cast(pl.String)
+        if self.rng.random() < 0.08:
+            cells = cells.set(
+                pl.Series(self.rng.random(self.rows) < log_uniform(self.rng, 0.02, 0.9)), ""
+            )
+        self.columns[name] = cells
+        self.decided |= {name} if is_decided else set()
+        return name
+
+    def add_number(
+        self, values: np.ndarray, is_decided: bool = False, decimals: int | None = None
+    ) -> None:
+        if decimals is None and self.is_rounded:
+            decimals = int(np.clip(self.rng.integers(1, 4) - np.log10(values.std() or 1), 0, 5))
+        values = values if decimals is None else values.round(decimals)
+        cells = values.astype(np.int64) if decimals == 0 else values
+        self.numbers[self.add(cells, is_decided)] = values
+
+    def key(self, most: float = 4000) -> np.ndarray:
+        if not self.keys or self.rng.random() < 0.2:
+            self.label(most)
+        return pick(self.rng, self.keys[-2:])
+
+    def number(self) -> None:
+        self.add_number(amounts(self.rng, self.rows))
+
+    def count(self) -> None:
+        rng, rows = self.rng, self.rows
+        draws = [
+            rng.integers(2) + rng.poisson(log_uniform(rng, 0.3, 30), rows),
+            rng.integers(2) + rng.integers(int(log_uniform(rng, 2, 500)), size=rows),
+            rng.random(rows) < log_uniform(rng, 1e-4, 0.5),
+            np.full(rows, pick(rng, [0, 1, 25, 100])),
+        ]
+        self.add_number(pick(rng, draws).astype(float), decimals=0)
+
+    def sparse(self) -> None:
+        cells = pl.Series(amounts(self.rng, self.rows).round(2)).cast(pl.String)
+        is_filled = self.rng.permutation(self.rows) < log_uniform(self.rng, 3, 40)
+        self.columns[f"c{len(self.columns)}"] = cells.set(pl.Series(~is_filled), "")
+
+    def label(self, most: float = 4000) -> None:
+        rng = self.rng
+        size = int(
+            log_uniform(rng, 2, max(min(self.rows / 3, most if rng.random() < 0.5 else 9), 3))
+        )
+        shares = (np.arange(size) + rng.uniform(1, 8)) ** -pick(
+            rng, [0, 0.7, 1, 1.5 if size < 9 else 1]
+        )
+        codes = rng.choice(size, self.rows, p=shares / shares.sum())
+        self.keys.append(codes if rng.random() < 0.8 else np.arange(self.rows) % size)
+        self.add(words(rng, size)[self.keys[-1]])
+
+    def dependent(self) -> None:
+        """A label, a code or a number that a key decides."""
+        rng, key = self.rng, self.key()
+        size = key.max() + 1 if rng.random() < 0.4 else int(log_uniform(rng, 2, key.max() + 3))
+        codes = rng.permutation(max(size, key.max() + 1))[key] % size
+        self.keys.append(codes)
+        postcodes = np.char.zfill(rng.integers(10**5, size=size).astype(str), 5)
+        self.add(
+            pick(rng, [words(rng, size)] * 3 + [postcodes, amounts(rng, size).round(2)])[codes],
+            True,
+        )
+
+    def restricted(self) -> None:
+        """A label of which each group of a key allows only some values."""
+        rng, key, size = self.rng, self.key(9), self.rng.integers(2, 5)
+        allowed = rng.random((key.max() + 1, size)) < 0.6
+        allowed[np.arange(len(allowed)), rng.integers(size, size=len(allowed))] = True
+        self.add(
+            words(rng, size)[(allowed[key] * rng.random((self.rows, size))).argmax(axis=1)], True
+        )
+
+    def level(self) -> None:
+        rng, key = self.rng, self.key()
+        if len(self.keys) > 1 and rng.random() < 0.35:
+            key = np.unique(key * 10_000 + self.keys[0], return_inverse=True)[1]
+        levels, noise = (
+            rng.lognormal(rng.uniform(1, 8), rng.uniform(0.3, 1.5), key.max() + 1),
+            log_uniform(rng, 0.01, 0.55),
+        )
+        scatter = noise * rng.normal(size=self.rows)
+        self.add_number(
+            levels[key] * np.exp(scatter)
+            if rng.random() < 0.7
+            else levels[key] + levels.std() * scatter,
+            True,
+        )
+
+    def relation(self) -> None:
+        rng = self.rng
+        while len(self.numbers) < 2:
+            self.number()
+        names = rng.choice(
+            [*self.numbers], min(rng.integers(1, 4), len(self.numbers)), replace=False
+        )
+        spoilt = self.spoil(names[0]) if rng.random() < 0.2 else []
+        terms = np.array([self.numbers[name] for name in names])
+        scatter = pick(rng, [0, log_uniform(rng, 0.003, 0.25)]) * rng.normal(size=self.rows)
+        if (terms > 0).all() and rng.random() < 0.6:
+            values = (
+                pick(rng, [1, log_uniform(rng, 0.01, 100)])
+                * terms[:2].prod(axis=0)
+                * np.exp(scatter)
+            )
+        else:
+            values = (terms / pick(rng, [1, terms.std(axis=1, keepdims=True).clip(1e-3) / 20])).sum(
+                axis=0
+            )
+            values += values.std() * scatter
+        self.decided |= set(names.tolist())
+        self.add_number(values, True, pick(rng, [None, 2]) if values.std() > 1 else None)
+        self.wrong |= {(row, [*self.columns][-1]): "carried" for row in spoilt if len(names) == 1}
+
+    def spoil(self, name: str) -> list[int]:
+        """A few values that are far too large, and that later columns are computed from."""
+        rng, values = self.rng, self.numbers[name].copy()
+        rows = rng.choice(self.rows, min(rng.integers(1, 9), self.rows // 50), replace=False)
+        rows = [row for row in rows.tolist() if self.columns[name][row] and values[row]]
+        values[rows] = (values[rows] * np.exp(rng.uniform(2.5, 7, len(rows)))).round(2)
+        self.numbers[name] = values
+        self.columns[name] = self.columns[name].scatter(
+            rows, [f"{values[row]:.2f}" for row in rows]
+        )
+        self.wrong |= {(row, name): "carried" for row in rows}
+        return rows
+
+    def ledger(self) -> None:
+        """References in each supplier's own form, and amounts that scatter widely, with credits."""
+        rng, rows = self.rng, self.rows
+        shares = 1 / np.arange(2, 3 + int(rows * log_uniform(rng, 0.02, 0.3)))
+        self.keys.append(key := rng.choice(len(shares), rows, p=shares / shares.sum()))
+        self.add((1000 + key * 37).astype(str))
+        parts = ["{n}", "{n}", "{n:07}", "{m:02}{m}", "-", "-", " ", "/", "{m:02}", "INV", "{w}"]
+        forms = [
+            "".join(rng.choice(parts, rng.integers(1, 5))) if rng.random() < 0.5 else "{n}"
+            for _ in shares
+        ]
+        firsts, names = (10 ** rng.uniform(2, 10, len(shares))).astype(int), words(rng, 300)
+        numbers = firsts[key] + rng.integers(2 * np.bincount(key)[key])
+        endings = rng.choice(["", "A", "R", "-1", "CR"], rows, p=[0.96, 0.01, 0.01, 0.01, 0.01])
+        self.add(
+            [
+                forms[own].format(n=number, m=number % 13, w=names[own % 300].upper()) + ending
+                for own, number, ending in zip(key.tolist(), numbers.tolist(), endings, strict=True)
+            ]
+        )
+        scatter = rng.uniform(0.05, 1.2, len(shares))[key] * rng.standard_t(4, rows).clip(-6, 6)
+        signs = np.where(rng.random(rows) < pick(rng, [0, 0.01, 0.04]), -1, 1)
+        self.add_number(signs * np.exp(rng.normal(5, 1.5, len(shares))[key] + scatter), False, 2)
+
+    def time(self) -> None:
+        rng, rows = self.rng, self.rows
+        days = rng.integers(int(log_uniform(rng, 7, 4000)), size=rows)
+        hours = pick(
+            rng,
+            [
+                rng.uniform(0, 24, rows),
+                rng.normal(14, 2.5, rows).clip(7, 22),
+                rng.triangular(7, 19, 23, rows),
+                rng.choice([1, 13], rows) + rng.normal(0, 0.7, rows),
+            ],
+        )
+        seconds = pick(rng, [np.sort, np.array])(
+            86400 * (days + rng.integers(12_000, 21_000)) + (3600 * hours).astype(int)
+        )
+        unit = pick(rng, ["D", "s", "s"])
+        self.add(np.datetime_as_string(seconds.astype("datetime64[s]"), unit))
+        if rng.random() < 0.3:
+            later = seconds + (log_uniform(rng, 600, 1e6) * rng.lognormal(0, 0.5, rows)).astype(int)
+            self.add(np.datetime_as_string(later.astype("datetime64[s]"), unit), True)
+
+    def identifier(self) -> None:
+        rng, rows = self.rng, self.rows
+        numbers = pick(
+            rng,
+            [
+                np.arange(rows) + pick(rng, [1, 1000, 100_000]),
+                rng.choice(10**6, rows, replace=False),
+            ],
+        )
+        names, hosts = np.resize(words(rng, min(rows, 20_000)), rows).tolist(), words(rng, 3)
+        domains = np.char.replace(hosts, " ", "") + np.array([".com", ".org", ".co.uk"])
+        forms = [
+            lambda row: str(numbers[row]),
+            lambda row: f"{hosts[0][:2].upper()}-{numbers[row]:06}",
+            lambda row: f"{hosts[0][0]}{numbers[row]}",
+            lambda row: names[row],
+            lambda row: f"{names[row].replace(' ', '.')}@{domains[row % 3]}".lower(),
+            lambda row: f"+44-20-{row * 7919 % 1000:03}-{numbers[row] * 31 % 10_000:04}",
+            lambda row: f"{int(numbers[row]) * 0x9E3779B97F4A7C15 % 16**12:012x}",
+        ]
+        self.add([*map(pick(rng, forms), range(rows))])
+
+
+def simulate(rng: Generator, rows: int, most: int) -> Simulation:
+    """With up to so many kinds of column."""
+    table = Simulation(rng, rows)
+    kinds = {
+        "number": 5,
+        "count": 2,
+        "label": 3,
+        "dependent": 2,
+        "restricted": 1,
+        "level": 2.5,
+        "relation": 2.5,
+        "time": 1.5,
+        "identifier": 2,
+        "sparse": 0.15,
+        "ledger": 0.25 + 2.5 * (rows > 5000),
+    }
+    weights = np.array([*kinds.values()]) * rng.dirichlet(np.full(len(kinds), 1.5))
+    for kind in rng.choice([*kinds], int(log_uniform(rng, 1, most)), p=weights / weights.sum()):
+        getattr(table, kind)()
+    if rng.random() < 0.1 and not table.wrong:  # standing orders: many rows are alike
+        chosen = np.where(rng.random(rows) < 0.12, rng.integers(3, size=rows), np.arange(rows))
+        table.columns = {name: cells[chosen] for name, cells in table.columns.items()}
+    return table
+
+
+def reports(rng: Generator) -> tuple[pl.DataFrame, dict[tuple[int, str], str]]:
+    """Sources that report the same records and copy each other's mistakes; and the wrong cells."""
+    records, sources = int(log_uniform(rng, 30, 300)), rng.integers(5, 35)
+    record, source = np.nonzero(rng.random((records, sources)) < rng.uniform(0.6, 1))
+    accuracy = np.where(
+        rng.random(sources) < 0.3, 0.98, rng.uniform(rng.uniform(0.1, 0.7), 0.95, sources)
+    )
+    columns, wrong = (
+        {"source": words(rng, sources)[source], "record": words(rng, records)[record]},
+        {},
+    )
+    for name in map(str, range(rng.integers(2, 6))):
+        minutes = (
+            rng.integers(1440, size=records)
+            + rng.integers(-40, 40, (4, 1))
+            + rng.integers(9, size=(4, records))
+        )
+        minutes = minutes.ravel() % 1440
+        clocks = np.array(
+            [f"{each // 60 % 12 or 12}:{each % 60:02} {'ap'[each // 720]}.m." for each in minutes]
+        )
+        values = pick(
+            rng,
+            [
+                words(rng, 4 * records),
+                clocks,
+                clocks,
+                amounts(rng, 4 * records).round(3).astype(str),
+            ],
+        ).reshape(4, -1)
+        is_wrong = rng.random(len(record)) > accuracy[source] ** rng.uniform(0.3, 1.2)
+        cells = values[is_wrong * rng.geometric(0.6, len(record)).clip(max=3), record]
+        columns[name] = np.where(is_wrong & (rng.random(sources) < 0.35)[source], "", cells)
+        wrong |= {
+            (int(row), name): "source" for row in np.flatnonzero(columns[name] != values[0, record])
+        }
+    return pl.DataFrame(columns), wrong
