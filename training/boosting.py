@@ -28,7 +28,7 @@ _RISING = re.compile(
     r"|\w+\.(outvoted|rival_share|differs|near_value|near_unknown_word|unknown_words)"
 )
 _EXITS = 6, 16, 50, 150  # trees, after which hopeless cells are dropped
-_KEPT = 0.999  # of the cells that end up in doubt, the share that gets past each exit
+_KEPT = 0.997  # of the cells that end up in doubt, the share that gets past each exit
 
 
 def boost(

@@ -15,6 +15,8 @@ from outvote.table.table import Table
 from training.tables import Draw
 
 _MOST_WRONG, _MOST_RIGHT = 15, 5  # cells that are kept of one column, besides the hard ones
+_SIMULATED = 2  # the weight of a table whose labels are all known to be true
+_TRUSTED = (5, 60), (0.45, 1.6)  # doubted cells in a real column, and the weight of its right ones
 
 
 class Examples(NamedTuple):
@@ -95,5 +97,10 @@ class Fitted:
         of_right = _MOST_RIGHT / max((~is_wrong).sum(), 1) + hard
         chances = np.where(is_wrong, _MOST_WRONG / max(is_wrong.sum(), 1), of_right).clip(max=1)
         kept, errors = rng.random(len(chances)) < chances, self.is_wrong[:, measured.column].sum()
-        share = (1 + (errors + (np.minimum(3 * doubt, 1) * ~is_wrong).sum()) / 5) ** -0.6
+        doubted = (np.minimum(3 * doubt, 1) * ~is_wrong).sum()
+        share = (1 + (errors + doubted) / 5) ** -0.6
+        if self.draw.is_simulated:
+            share *= _SIMULATED
+        else:  # a real table's few odd cells are often its own errors; its many are its nature
+            share *= np.where(is_wrong[kept], 1, np.interp(doubted, *_TRUSTED))
         return Examples(measured.values[kept], is_wrong[kept], share / chances[kept])

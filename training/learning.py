@@ -1,6 +1,6 @@
 """Learns the combiner's weights from errors planted in tables, and judges them on other tables.
 
-python -m training TABLES.tar.xz
+python -m training DATA
 """
 
 import argparse
@@ -76,8 +76,8 @@ def examples(*arguments) -> Examples:
     return Examples.joined([part for parts in gather(*arguments) for part in parts])
 
 
-def learn(pool, archive: Path, draws: int) -> Weights:
-    first, second = Sources(archive, FIRST), Sources(archive, SECOND)
+def learn(pool, data: Path, draws: int) -> Weights:
+    first, second = Sources(data, FIRST), Sources(data, SECOND)
     names = sorted(set().union(*gather(pool, names_in, first, None, 0, 400)))
     # Rough trees show which right cells are hard, so that the others can be sampled thinly.
     rough = examples(pool, Fitted.first_examples, first, Weights(names, None, None), 0, draws // 20)
@@ -86,7 +86,7 @@ def learn(pool, archive: Path, draws: int) -> Weights:
     trees = boost(cells, names, RATES, 7)
     weights = Weights(names, with_exits(trees, cells.values[::10].copy()), None)
     print(f"{len(cells.values):,} cells, {len(names)} measurements")
-    cells = examples(pool, Fitted.second_examples, second, weights, 0, draws // 5)
+    cells = examples(pool, Fitted.second_examples, second, weights, 0, draws // 4)
     trees = boost(cells, [*names, *CONTEXT], [0.05] * 100, 5, cells.values[:, len(names)])
     return Weights(names, weights.first, trees)
 
@@ -111,14 +111,16 @@ def report(results: list[tuple[str, dict[str, float]]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", type=Path, help="an archive of real tables, as CSV files")
+    parser.add_argument(
+        "data", type=Path, help="the folder of data that docs/benchmarks.md describes"
+    )
     parser.add_argument("--draws", type=int, default=11_000, help="for the first pass")
     parser.add_argument("--output", type=Path, default=files("outvote.checks.cells") / WEIGHTS_FILE)
     options = parser.parse_args()
     write_vocabulary()
     os.environ["POLARS_MAX_THREADS"] = "1"  # in the workers
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        write(weights := learn(pool, options.tables, options.draws), options.output)
+        write(weights := learn(pool, options.data, options.draws), options.output)
         report(
-            gather(pool, judge, Sources(options.tables, LEFT_OUT), weights, 0, options.draws // 15)
+            gather(pool, judge, Sources(options.data, LEFT_OUT), weights, 0, options.draws // 20)
         )

@@ -19,16 +19,17 @@ from training.slips import (
     pick,
 )
 
+MOST = {"filler": 0.45, "placeholder": 0.03}  # shares of a column, where they differ from the usual
+
 
 def kinds_for(column: Column, is_simulated: bool) -> dict[str, float]:
     """The kinds that suit the column, each with its weight."""
     filled, decided = column.filled, column.is_decided and len(column.counts) > 1
     is_full, counts = len(filled) == len(column.table), column.counts["count"]
     kinds = {"other_column": 1.0, "word": 0.9, "other_row": 3.0 * decided, "placeholder": 0.1}
-    # Real tables have their own blanks and rare labels, so there no one could tell these.
-    kinds["blank"] = 1.2 * is_full * is_simulated
+    kinds["blank"] = (0.3 + 1.2 * is_simulated) * is_full
     if filled.str.contains(DATE).all():
-        has_clock = filled.str.contains(r"[ T]\d\d:").all() and is_simulated
+        has_clock = filled.str.contains(r"[ T]\d\d:").all()
         return kinds | {
             "other_year": 2.5,
             "cut": 0.8,
@@ -39,7 +40,7 @@ def kinds_for(column: Column, is_simulated: bool) -> dict[str, float]:
         }
     if filled.str.contains(NUMBER).all():
         low, high = column.numbers[[0, -1]]
-        is_narrow = low > high / (30 if is_simulated else 6) > 0
+        is_narrow = low > high / (200 if is_simulated else 6) > 0
         has_gap = (
             len(counts) > 30
             and np.diff(np.quantile(column.numbers, np.linspace(0.05, 0.95, 46))).max()
@@ -60,7 +61,7 @@ def kinds_for(column: Column, is_simulated: bool) -> dict[str, float]:
         "lost_mark": 0.5 * filled.str.contains(r"[^\w ]").mean(),
         "variant": 1.8 * (counts[0] >= 15),
     }
-    return kinds | {"foreign": 3.0 * (counts[-1] >= 10 and is_simulated)}
+    return kinds | {"foreign": (1 + 3 * is_simulated) * (counts[-1] >= 10)}
 
 
 def plant(
@@ -101,9 +102,9 @@ def _mistakes(column: Column, kind: str, rng: Generator, are_few: bool):
         touched = pl.Series([touched]).implode()
     rows = column.table[column.name].is_in(touched).arg_true().to_numpy()
     least = 0.01 if kind in SHARED and rng.random() < 0.8 else min(0.001, 0.5 / len(rows))
-    count = np.ceil(len(rows) * log_uniform(rng, least, 0.28))
+    count = np.ceil(len(rows) * log_uniform(rng, least, MOST.get(kind, 0.28)))
     count = min(count, rng.integers(1, 4 + len(rows) // 400)) if kind in SINGLE else count
-    if kind not in SHARED and rng.random() < (0.9 if are_few else 0.1):
+    if (kind not in SHARED or kind == "zero") and rng.random() < (0.9 if are_few else 0.1):
         count = min(count, rng.integers(1, 6 + len(rows) // 300))
     if rng.random() < 0.05:  # one bad load
         start = rng.integers(len(rows) - count + 1)

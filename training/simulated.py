@@ -13,7 +13,7 @@ QUALIFIERS = ["plus", "extra", "north", "east", "light", "pro", "junior", "two",
 
 def words(rng: Generator, count: int) -> np.ndarray:
     """Distinct labels, in one style."""
-    style, found = rng.integers(8), dict[str, None]()
+    style, found = pick(rng, [0, 0, 1, 1, 2, 3, 4, 5, 6, 7, 7]), dict[str, None]()
     prefix, digits = (
         "".join(rng.choice([*string.ascii_uppercase], rng.integers(1, 4))),
         len(str(count)) + rng.integers(3),
@@ -37,6 +37,22 @@ def words(rng: Generator, count: int) -> np.ndarray:
             names = [
                 "".join(each)
                 for each in rng.choice([*string.ascii_uppercase], (count, length)).tolist()
+            ]
+        elif style == 7:  # codes or numbered names that all lie near each other
+            stem, letters = pick(rng, ["", "", f"{prefix} "]), [*"SVIH12"[: 4 + rng.integers(3)]]
+            sizes = rng.integers(2, 5 + len(str(count)) + len(found) // 50, count)
+            names = [
+                f"{stem}{rng.integers(3 * count + 10)}"
+                if stem
+                else "".join(rng.choice(letters, size))
+                for size in sizes
+            ]
+        elif style == 5:  # names, of which a few have a mark
+            marked = (
+                f"{a[: rng.integers(1, 6)]}{pick(rng, '-/&. ' + chr(39))}{a[1:]}" for a in names
+            )
+            names = [
+                (b if rng.random() < 0.2 else a).title() for a, b in zip(names, marked, strict=True)
             ]
         elif style == 6:  # one word, with and without a qualifier
             names = [
@@ -113,6 +129,20 @@ class Simulation:
     def number(self) -> None:
         self.add_number(amounts(self.rng, self.rows))
 
+    def modes(self) -> None:
+        centres = self.rng.uniform(0, log_uniform(self.rng, 30, 500), self.rng.integers(2, 6))
+        values = self.rng.normal(self.rng.choice(centres, self.rows))
+        self.add_number(values * log_uniform(self.rng, 0.05, 100))
+
+    def with_words(self) -> None:
+        """Numbers among which words are meant: a status, a detection limit, or lettered codes."""
+        rng, values = self.rng, np.abs(amounts(self.rng, self.rows)).round(2)
+        is_word, cells = rng.random(self.rows) < log_uniform(rng, 0.06, 0.85), values.astype(str)
+        codes = rng.integers(10**5, 10**6, self.rows).astype(str)
+        lettered = [f"{each[:4]}{pick(rng, 'ABCD')}{each[5]}" for each in codes]
+        forms = [(words(rng, 1)[0], cells), (f"<{values.min()}", cells), (lettered, codes)]
+        self.add(np.where(is_word, *pick(rng, forms)))
+
     def count(self) -> None:
         rng, rows = self.rng, self.rows
         draws = [
@@ -134,7 +164,7 @@ class Simulation:
             log_uniform(rng, 2, max(min(self.rows / 3, most if rng.random() < 0.5 else 9), 3))
         )
         shares = (np.arange(size) + rng.uniform(1, 8)) ** -pick(
-            rng, [0, 0.7, 1, 1.5 if size < 9 else 1]
+            rng, [0, 0.7, 1, 1.4, 2.5 if size < 9 else 1]
         )
         codes = rng.choice(size, self.rows, p=shares / shares.sum())
         self.keys.append(codes if rng.random() < 0.8 else np.arange(self.rows) % size)
@@ -179,10 +209,10 @@ class Simulation:
 
     def relation(self) -> None:
         rng = self.rng
-        while len(self.numbers) < 2:
+        for _ in range(pick(rng, [2] * 6 + [3, 5, 9]) - len(self.numbers)):
             self.number()
         names = rng.choice(
-            [*self.numbers], min(rng.integers(1, 4), len(self.numbers)), replace=False
+            [*self.numbers], min(pick(rng, [1, 2, 2, 3, 9]), len(self.numbers)), replace=False
         )
         spoilt = self.spoil(names[0]) if rng.random() < 0.2 else []
         terms = np.array([self.numbers[name] for name in names])
@@ -198,7 +228,7 @@ class Simulation:
                 axis=0
             )
             values += values.std() * scatter
-        self.decided |= set(names.tolist())
+        self.decided |= set(names.tolist()) if rng.random() < 0.3 else set()
         self.add_number(values, True, pick(rng, [None, 2]) if values.std() > 1 else None)
         self.wrong |= {(row, [*self.columns][-1]): "carried" for row in spoilt if len(names) == 1}
 
@@ -291,12 +321,14 @@ def simulate(rng: Generator, rows: int, most: int) -> Simulation:
         "count": 2,
         "label": 3,
         "dependent": 2,
-        "restricted": 1,
+        "restricted": 1.5,
         "level": 2.5,
         "relation": 2.5,
-        "time": 1.5,
+        "time": 2,
         "identifier": 2,
         "sparse": 0.15,
+        "modes": 1,
+        "with_words": 0.7,
         "ledger": 0.25 + 2.5 * (rows > 5000),
     }
     weights = np.array([*kinds.values()]) * rng.dirichlet(np.full(len(kinds), 1.5))
@@ -339,8 +371,14 @@ def reports(rng: Generator) -> tuple[pl.DataFrame, dict[tuple[int, str], str]]:
             ],
         ).reshape(4, -1)
         is_wrong = rng.random(len(record)) > accuracy[source] ** rng.uniform(0.3, 1.2)
-        cells = values[is_wrong * rng.geometric(0.6, len(record)).clip(max=3), record]
-        columns[name] = np.where(is_wrong & (rng.random(sources) < 0.35)[source], "", cells)
+        copied = rng.integers(1, 4, sources)[source]  # most sources copy one other's mistakes
+        mistakes = np.where(
+            rng.random(len(record)) < rng.random(), copied, rng.integers(1, 4, len(record))
+        )
+        cells = values[is_wrong * mistakes, record]
+        is_blank = is_wrong & (rng.random(sources) < rng.uniform(0, 0.6))[source]
+        is_blank |= (rng.random(sources) * accuracy < pick(rng, [0, 0.1, 0.25]))[source]
+        columns[name] = np.where(is_blank, "", cells)
         wrong |= {
             (int(row), name): "source" for row in np.flatnonzero(columns[name] != values[0, record])
         }

@@ -266,5 +266,5 @@ SHARED: dict[str, Slip] = {
     ),
     "placeholder": one_of(WORDS),
 }
-SUBTLE = {"other_row", "off", "multiple", "in_a_gap", "at_night", "lost_mark"}
+SUBTLE = {"other_row", "off", "multiple", "in_a_gap", "at_night", "lost_mark", "zero"}
 SINGLE = {"blank", "foreign", "at_night", "in_a_gap"}  # in many rows, these would be no errors

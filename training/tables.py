@@ -1,6 +1,7 @@
 """The tables to learn from, and random draws of them with errors planted."""
 
 import io
+import lzma
 import tarfile
 import warnings
 import zlib
@@ -18,7 +19,13 @@ from training.slips import log_uniform, pick
 # Tables by which the product is judged elsewhere are never learnt from.
 JUDGED = ("diamond", "flights", "weather", "avengers", "taxi")
 # Small tables cost little, and each shows one structure with a few errors that only it can tell.
-_SHARES = {"open data": 0.32, "Rdatasets": 0.12, "simulated": 0.16, "small simulated": 0.4}
+_SHARES = {
+    "open data": 0.3,
+    "Rdatasets": 0.08,
+    "matrices": 0.06,
+    "simulated": 0.14,
+    "small simulated": 0.42,
+}
 
 
 class Draw(NamedTuple):
@@ -27,11 +34,15 @@ class Draw(NamedTuple):
     fitted: int  # checks are fitted on so many first rows; any others are a later batch
     source: str
 
+    @property
+    def is_simulated(self) -> bool:
+        return "simulated" in self.source
+
 
 class Sources(NamedTuple):
     """Real tables by name. A table, and all of an R package's, are in just one of the folds."""
 
-    archive: Path  # of CSV files
+    data: Path  # a folder with tables/learn.tar.xz and corpus/tables.npz.xz
     folds: tuple[int, ...]  # of ten
 
     def draw(self, seed: int) -> Draw:
@@ -40,7 +51,7 @@ class Sources(NamedTuple):
         least, most = pick(rng, [(100, 5000)] * 45 + [(8, 100)] * 3 + [(5000, 100_000)] * 2)
         rows, wrong, is_small = int(log_uniform(rng, least, most)), {}, source == "small simulated"
         if is_simulated := "simulated" in source:
-            if rng.random() < 0.015:
+            if rng.random() < 0.03:
                 table, wrong = simulated.reports(rng)
                 return Draw(table, wrong, len(table), source)
             made = simulated.simulate(
@@ -54,7 +65,7 @@ class Sources(NamedTuple):
         plant = partial(
             planter.plant, decided=decided, rng=rng, is_simulated=is_simulated, are_few=is_small
         )
-        if rng.random() < 0.12 and len(table) >= 100 and not wrong:
+        if rng.random() < 0.15 and len(table) >= 100 and not wrong:
             fitted = int(len(table) * rng.uniform(0.5, 0.85))
             earlier = plant(table[:fitted])[0] if rng.random() < 0.4 else table[:fitted]
             later, wrong = plant(table[fitted:])
@@ -68,9 +79,14 @@ class Sources(NamedTuple):
         self, source: str, rng: np.random.Generator, rows: int
     ) -> tuple[pl.DataFrame, set[str]]:
         if source == "open data":
-            files = _open_data(self.archive)
+            files = _open_data(self.data / "tables/learn.tar.xz")
             table = _read_csv(files[pick(rng, self._in_folds([*files]))])
             rows = rows if rng.random() < 0.25 else len(table)
+        elif source == "matrices":
+            matrices = _matrices(self.data / "corpus/tables.npz.xz")
+            X = matrices[pick(rng, self._in_folds([*matrices]))]
+            X = X if rng.random() < 0.7 else (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-9)
+            table, rows = pl.DataFrame(X).cast(pl.String), len(X)
         else:
             sizes = _rdatasets()
             names = self._in_folds(
@@ -98,6 +114,14 @@ def _open_data(path: Path) -> dict[str, bytes]:
             for each in archive
             if each.isfile()
         }
+
+
+@cache
+def _matrices(path: Path) -> dict[str, np.ndarray]:
+    """The inliers of tables from benchmarks of outlier detection, which hold only numbers."""
+    with np.load(io.BytesIO(lzma.decompress(path.read_bytes()))) as tables:
+        found = {name: each[:-1, each[-1] == 0].T for name, each in tables.items()}
+    return {name: X for name, X in found.items() if not any(w in name.lower() for w in JUDGED)}
 
 
 @cache

@@ -227,3 +227,11 @@ def test_standard_input_without_pytorch_or_pandas():
 def test_help_loads_no_heavy_library():
     code = "import sys, outvote.cli.main; print({'numpy', 'numba', 'polars'} & set(sys.modules))"
     assert run_python(code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["plain", "caf\u00e9"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_an_output_has_a_byte_order_mark_only_if_its_input_has(cli, name, encoding):
+    Path("in.csv").write_text(TABLE.rename({"gift": name}).write_csv(), encoding)
+    cli("scan", "in.csv", "-o", "out.csv")
+    assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbf") == (encoding != "utf-8")

@@ -103,7 +103,7 @@ def test_hundreds_of_far_rows_that_agree_are_a_minority(columns):
 def test_a_large_table_is_learnt_from_a_sample_and_scored_whole():
     X = with_far_row(normal(30_000, 3))
     model = Detector().fit(X)
-    assert np.exp(model.model_.jury.tallies.rarities.max()) == pytest.approx(10_000)
+    assert model.profile_.histograms[0].counts.sum() == 10_000
     assert model.outlier_scores_.argmax() == 30_000
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 
-from outvote.checks.batches.profile import Portrait
+from outvote.checks.batches.profile import Histogram
 from outvote.checks.cells.predictors import predictability
 from outvote.images.edges import Edges
 from outvote.operators.ensemble import blend
@@ -113,10 +113,10 @@ def test_the_step_is_the_usual_gap_and_ignores_a_stray_value():
 
 
 @given(st.lists(st.integers(-5, 5).map(float), min_size=1, max_size=60))
-def test_a_portrait_counts_its_own_rows_as_it_would_a_batch(values):
+def test_a_histogram_counts_its_own_rows_as_it_would_a_batch(values):
     values = np.array(values)
-    portrait = Portrait.of(0, Number("x"), values, np.zeros(len(values), int))
-    assert portrait.counts.tolist() == [portrait.tally(values).tolist()]
+    histogram = Histogram.of(0, Number("x"), values, np.zeros(len(values), int))
+    assert histogram.counts.tolist() == [histogram.tally(values).tolist()]
 
 
 def test_predictability_is_the_variance_inflation_factor():

@@ -137,7 +137,7 @@ def test_a_model_holds_patterns_and_no_identifier(tmp_path):
     table = customers(500)
     outvote.scan(table, ids=["code"], save=tmp_path / "m")
     manifest = load_file(tmp_path / "m")["manifest"].tobytes().decode().lower()
-    assert "a@example.com" in manifest
+    assert "a@a.a" in manifest
     assert "-9" not in manifest.replace("-9.", "").replace("e-9", "")
     assert not any(name.lower() in manifest for name in table["name"])
     later = outvote.score(tmp_path / "m", spoilt(table).drop("name"))

@@ -165,7 +165,7 @@ def test_a_number_is_a_key_by_how_it_repeats_and_not_by_its_name():
 
 
 def test_a_column_that_a_sample_would_miss(monkeypatch):
-    monkeypatch.setattr("outvote.default.fitting._CHECKED_CELLS", 1000)
+    monkeypatch.setattr("outvote.checks.cells.training._CHECKED_CELLS", 1000)
     refund = np.full(60_000, np.nan)
     refund[[10, 20_000, 40_000, 55_000]] = 20, 35, 28, 1e9
     scan = scanned([55_000], amount=np.random.default_rng(13).normal(50, 5, 60_000), refund=refund)

@@ -37,7 +37,8 @@ def test_it_keeps_its_results_also_when_saved_again(path, tmp_path):
     for model in map(outvote.load, (path, tmp_path / "again")):
         assert_allclose(model.outlier_score(X), results["scores"], rtol=1e-3, atol=1e-4)
         assert np.flatnonzero(model.predict(X) == -1).tolist() == results["flagged"]
-        if "blamed" in results:  # reasons follow the current release, so only most are the same
+        # Reasons follow the current release, and rows of an array are far out in every column.
+        if "blamed" in results and isinstance(X, pl.DataFrame):
             blamed = [each[0].columns[0] for each in model.explain(X[results["flagged"]])]
             assert np.mean(np.array(blamed) == results["blamed"]) >= 0.5
         if "p_values" in results:

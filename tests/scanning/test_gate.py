@@ -64,13 +64,13 @@ BREAKAGES = {
 
 @pytest.mark.parametrize("rows", [50, 1000, 20_000])
 @pytest.mark.parametrize("case", BREAKAGES)
-def test_one_cause_is_one_finding_and_floods_no_rows(model, case, rows):
+def test_one_cause_is_one_finding_which_holds_the_rows_that_it_makes_odd(model, case, rows):
     kind, _, column = case.partition(" ")
     scan = outvote.score(model, BREAKAGES[case](sales(rows, 1, month=7)))
     (finding,) = [each for each in scan.findings if each.fails]
     assert (scan.passed, finding.kind, finding) == (False, kind, scan.findings[0])
     assert not column or column in finding.columns
-    assert scan.flags.mean() <= 0.04
+    assert np.delete(scan.flags, finding.rows).sum() <= 0.04 * rows
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_the_command_exits_with_3_on_a_file_in_parts(model, cli, monkeypatch):
         False,
         "batch:scale:price",
     )
-    assert result["flagged"] < 60
+    assert result["findings"][0]["count"] == result["flagged"] == 6000
 
 
 def test_a_chosen_method_is_gated_too():

@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 
-import numpy as np
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
@@ -148,4 +147,5 @@ def test_a_worker_that_dies_midway_costs_no_row(client, model, tmp_path):
     assert killed[0] < 40
     written = pl.read_csv(tmp_path / "out.csv")
     assert written["order"].to_list() == TABLE["order"].to_list() * 5
-    assert_array_equal(written["outlier_score"], np.tile(model.outlier_scores_, 5))
+    alone = outvote.score(model, pl.concat([TABLE] * 5)).scores
+    assert_array_equal(written["outlier_score"], alone)

@@ -36,7 +36,7 @@ def test_flags_follow_scores_and_every_flagged_row_is_in_a_finding(scan):
 
 
 def test_cells_name_the_wrong_value_and_the_expected_one(scan):
-    assert scan.cells.columns == ["row", "column", "value", "expected", "kind", "reason"]
+    assert " ".join(scan.cells.columns) == "row column value expected kind reason probability"
     assert scan.flags[scan.cells["row"]].all()
     slipped = MARCH.with_row_index().filter(
         pl.col("total") > 9 * pl.col("price") * pl.col("quantity")

@@ -30,6 +30,7 @@ class TableCheck(ABC):
 
     name: str
     options: tuple[str, ...] = ()  # the names of its keyword arguments to `scan` and `score`
+    notes: tuple[str, ...] = ()  # of what it cannot check
 
     @classmethod
     @abstractmethod

@@ -266,6 +266,11 @@ class Detector(BaseDetector):
             evidence = self.feedback_.amend(self.model_.traits(rows), evidence)
         return len(rows), evidence
 
+    @property
+    def names_(self) -> list[str]:
+        """Of a table's `member_scores`."""
+        return getattr(self.model_, "vote_names", [])
+
     def _auto_threshold(self) -> float:
         return self.model_.threshold(self.outlier_scores_)
 

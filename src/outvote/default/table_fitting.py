@@ -24,10 +24,12 @@ from outvote.ensembles.members import fit_and_score, prepare_copy
 from outvote.operators.ensemble import RowVotes, blend, detector_votes
 from outvote.operators.graph import Rows, call, feature
 from outvote.operators.matrices import Mapped
+from outvote.operators.pooling import RowOdds
 from outvote.stats.tails import rarely_reached
 from outvote.transforms.scaling import Scaling, fenced
 
-_blend = partial(blend, slope=4.0, row_weight=1.6, step=0.4, cell_weight=0.2, growth=0.05)
+_POOLED = -4.0, 2.0
+_blend = partial(blend, slope=8.0, row_weight=1.6, step=0.4, cell_weight=0.2, growth=0.05)
 
 
 def fit_default(
@@ -39,7 +41,11 @@ def fit_default(
         Design.choose(training, cells.checks, in_groups=True),
         _as_ratio(cells.log_odds),
     )
-    worst, worst_seen = call("row_max", faults), _as_ratio(odds).max(axis=1)
+    places = training.schema.column_places
+    ties = [(each.suspect, np.unique(places[[*each.features]])) for each in cells.ties]
+    of_row = RowOdds(ties, *_POOLED)(cells.log_odds)
+    worst = _as_ratio(of_row)
+    worst_seen = sample.given(cells.log_odds, odds)[worst]
     ensemble = RowVotes([], None, call("zeros", feature(0)), call("stack", worst))
     votes, cutoff = np.zeros(len(sample)), Cutoff(0.0, 1.0)
     if design.node is not None:

@@ -18,7 +18,7 @@ from outvote.table.column import Column
 from outvote.table.schema import Schema
 from outvote.table.table import Table
 
-_NOTABLE = -3.0  # log odds: such a cell is named, though it is not held to be wrong
+_NOTABLE = -4.0  # log odds: such a cell is named, though it is not held to be wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,10 @@ class TableModel(Model[Table]):
 
     def score(self, table: Table) -> np.ndarray:
         return self._rows(table)[self.final]
+
+    @property
+    def vote_names(self) -> list[str]:
+        return [*self.names, *["worst cell"] * (self.worst is not None)]
 
     def votes(self, table: Table) -> dict[str, np.ndarray]:
         rows = self._rows(table)

@@ -77,7 +77,9 @@ def find_encoding(path: Path) -> str:
 
     Any other text is taken for UTF-8, so that reading it fails and asks for its encoding.
     """
-    telling = next((b for b in _byte_blocks(path) if not b.isascii() or b"\0" in b), b" ")
+    telling = next((b for b in _byte_blocks(path) if not b.isascii() or b"\0" in b), None)
+    if telling is None:
+        return "utf-8"
     guesses = chardet.detect_all(
         telling,
         ignore_threshold=True,

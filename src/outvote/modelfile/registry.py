@@ -60,6 +60,7 @@ _CLASSES = {
     "operators.matches": "RowMatches",
     "operators.matrices": "Mapped MemberScores Ranked Scored",
     "operators.pool": "Pool Samples",
+    "operators.pooling": "RowOdds",
     "operators.position": "Company Digits Distribution",
     "operators.spelling": "NearestWord",
     "operators.tails": "ModeTails",

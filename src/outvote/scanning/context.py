@@ -40,10 +40,17 @@ class Context:
     def ordinary(self, evidence: Evidence) -> np.ndarray:
         """For which of its rows every cell that it is about is plainly ordinary in its context."""
         about = evidence.columns[: 1 if evidence.scope == Scope.CELL else None]
-        found = np.ones(len(evidence.rows), bool)
+        found = np.full(len(evidence.rows), not self._blames_order(evidence))
         for each in (each for each in self._evidence if each.columns[0] in about):
             found &= ~np.isin(evidence.rows, each.rows[~each.per_row["is_ordinary"]])
         return found
+
+    def _blames_order(self, evidence: Evidence) -> bool:
+        """A time that disagrees with a reading. An event in that reading is the better account."""
+        if evidence.kind != "relation" or not self.readings or self.facts["is_later"]:
+            return False
+        blamed, *given = evidence.columns
+        return blamed == self.facts["layout"].sequence and set(given) <= self.readings
 
     def _knows(self, evidence: Evidence) -> bool:
         layout, (blamed, *given) = self.facts["layout"], evidence.columns
@@ -62,4 +69,5 @@ class Context:
         rests_on_frame = (
             evidence.kind in ("relation", "dependency", "pairing") and set(given) <= frame
         )
-        return blamed in self.readings and (evidence.kind in _OF_LEVEL or rests_on_frame)
+        is_of_level = evidence.kind in _OF_LEVEL or rests_on_frame
+        return (blamed in self.readings and is_of_level) or self._blames_order(evidence)

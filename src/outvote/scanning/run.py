@@ -190,6 +190,7 @@ class _Job(NamedTuple):
             with naming(source.name):
                 checks = _begin_checks(intake, detector, rows, scores is not None, self.options)
             scored = _score_all(intake, detector, rows, scores, checks, checkpoints)
+            notes += [note for check in checks for note in check.notes]
             scored, evidence = replace(scored, notes=[*scored.notes, *notes]), []
             for check in checks:
                 with reporting_bugs(check.name):

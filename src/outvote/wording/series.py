@@ -29,16 +29,15 @@ def event_reason(event: Evidence, place: int) -> Reason:
     text = _sentence(event)
     if event.kind == BURST:  # no one cell of it is wrong
         return Reason(event.columns, text, WHOLE_ROW)
-    number, expected = event.features[0], None
+    number, expected, probability = event.features[0], None, None
     if event.per_row:
+        probability = float(event.per_row["probability"][place])
         value, usual = event.per_row["values"][place], event.per_row["expected"][place]
         expected = number.replacement(usual)
         if len(event.rows) > 1:
-            shown, expected = number.spell(value, True), number.spell(usual)
-            text = f"{_subject(event)} is {shown}, where about {expected} was expected"
-    return Reason(
-        event.columns, text, event.kind, expected, event.strength / (1 + event.strength), (number,)
-    )
+            shown, about = number.spell(value, True), number.spell(usual)
+            text = f"{_subject(event)} is {shown}, where about {about} was expected"
+    return Reason(event.columns, text, event.kind, expected, probability, (number,))
 
 
 def events_text(events: list[Evidence], are_lesser: bool) -> str:

@@ -27,6 +27,11 @@ _EXAMINED = 5000  # rows. Any change that is large enough to matter shows in so 
 _LEAST_FAILING, _TIMES_USUAL = 0.05, 3  # for a relation to be broken, or odd rows to be too many
 _TIGHT = 0.5  # a relation whose error is higher only tends to hold
 _MOST_SWAPPED = 12  # changed columns that are tried in pairs
+_FORMAT_1 = (
+    "this model is from outvote 0.1.0, so the batch was compared only by its blanks, its "
+    "categories and three quantiles of each number, and not by its relations; scan the training "
+    "file again for the rest"
+)
 
 
 class Gate(TableCheck):
@@ -40,6 +45,7 @@ class Gate(TableCheck):
             _chance(profile),
         )
         self._frame = self._table.frame([each.name for each in setting.schema.columns])
+        self.notes = (_FORMAT_1,) if len(profile.failures) < len(setting.cells.ties) else ()
 
     @classmethod
     def begin(cls, setting: Setting) -> Self | None:
@@ -114,7 +120,8 @@ class Gate(TableCheck):
         for check, usual in zip(self._setting.cells.ties, self._profile.failures, strict=False):
             features = [self._features[index] for index in check.features]
             if any(
-                isinstance(f, Date) or (isinstance(f, Category) and f.running) for f in features
+                isinstance(f, Date | Cycle) or (isinstance(f, Category) and f.running)
+                for f in features
             ):
                 continue
             is_failing = self._rows[check.suspect] & self._rows[check.error < _TIGHT]

@@ -87,9 +87,7 @@ def number_edges(quantiles: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Profile(Record):
     histograms: list[Histogram]
-    failures: (
-        np.ndarray
-    )  # the share of the rows that were suspected by each check that rests on other columns
+    failures: np.ndarray  # the share of the rows that each of the model's ties suspected
 
     @classmethod
     def fit(cls, features: list[Feature], rows: Rows, cells: CellModel) -> Self:

@@ -21,6 +21,7 @@ from outvote.core.record import Record
 from outvote.kernels.jit import kernel
 from outvote.operators.graph import Operator, Rows, call
 from outvote.operators.trees import Trees
+from outvote.stats.robust import median_of
 
 FLOOR = -7.0  # log odds of a cell that is not suspected, and the least of any
 MISSING = -1e30  # stands for a measurement that does not apply, and is below every other
@@ -34,6 +35,7 @@ CONTEXT = (
     "column_wrong",  # the share of the column's training cells that are likelier wrong than right
     "column_expected",  # their mean probability
     "column_doubtful",  # how many are neither clearly wrong nor clearly right
+    "column_surest",  # the median log odds of those that are likelier wrong, less its own
     "table_wrong",  # the same share, in the median column
     "table_doubtful",
     "cohesion_highest",  # of the rows in which the column's cell is doubted
@@ -152,6 +154,7 @@ class Combiner(Operator):
                         context[place, is_suspect] = np.maximum(context[place, is_suspect], linked)
                         context[5] += is_suspect * (place == 4)
             context[6:] = self.summaries[column, :, None]
+            context[CONTEXT.index("column_surest")] -= own
             yield Measured(column, chosen, np.ascontiguousarray(np.hstack([values, context.T])))
 
     def knowing(self, odds: np.ndarray, classes: Classes) -> Self:
@@ -159,11 +162,12 @@ class Combiner(Operator):
         wrong, doubtful = (odds > 0).mean(axis=0), (np.abs(odds) < 3).sum(axis=0)
         table = np.tile([np.median(wrong), doubtful.mean()], (len(wrong), 1))
         means = (expit(odds) - expit(FLOOR)).mean(axis=0)
+        surest = [median_of(each[each > 0]) for each in odds.T]
         cohesion = [
             classes.cohesion(rows, np.zeros_like(rows), 1, column)[0]
             for column, rows in enumerate(map(np.flatnonzero, odds.T > _DOUBTED))
         ]
-        summaries = np.c_[wrong, means, doubtful, table, np.fmax(cohesion, MISSING)]
+        summaries = np.c_[wrong, means, doubtful, surest, table, np.fmax(cohesion, MISSING)]
         summarised = replace(self, summaries=summaries)
         vars(summarised)["_inputs"] = self._inputs
         return summarised

@@ -7,11 +7,13 @@ import numpy as np
 from outvote.checks.cells.check import MARGINAL, Check
 from outvote.checks.cells.training import Numeric, Training
 from outvote.operators.graph import Rows, call, feature
+from outvote.operators.tails import ModeTails
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Cycle, Date
 
 _FLAGS_EACH, _FLAGS_IN_ALL = 12, 400
+_FINEST = 0.01  # of a residual's spread
 _EXPLAINED = 0.85  # its keys must leave less of a number's error than this
 
 
@@ -46,7 +48,9 @@ class Design(NamedTuple):
         )
         for check in (each for each in checks if "residual" in each.facts):
             models.setdefault(check.features[0], []).append(check)
-        columns = [_number(i, numerics.get(i), models.get(i, []), in_groups) for i in numbers]
+        columns = [
+            _number(i, numerics.get(i), models.get(i, []), in_groups, training) for i in numbers
+        ]
         columns += [call("one_hot", feature(index), count) for index, count in flags]
         return cls(call("stack", *columns) if columns else None, numbers, flags)
 
@@ -67,7 +71,9 @@ class Design(NamedTuple):
         ]
 
 
-def _number(index: int, numeric: Numeric | None, models: list[Check], in_groups: bool) -> Any:
+def _number(
+    index: int, numeric: Numeric | None, models: list[Check], in_groups: bool, training: Training
+) -> Any:
     """Its residuals in its groups, or else its values with the best guess for each gap."""
     values = feature(index)
     if numeric is None:
@@ -81,13 +87,27 @@ def _number(index: int, numeric: Numeric | None, models: list[Check], in_groups:
             known.get("group.error", 1) < _EXPLAINED and known["group.error_in_steps"] > 0.5
         )
         if is_explained and not known["group.by_cycle"] and check.facts["is_dense"]:
-            spread = np.ptp(ascending[[len(ascending) // 8, -1 - len(ascending) // 8]]) / 2 or 1
-            residuals = call("filled", check.facts["residual"], (values - median) / spread)
-            return call("filled", 2 * np.arcsinh(residuals / 2), 0.0)
+            return _departures(numeric, check.facts["residual"], training)
     best = min(models, key=lambda check: check.error, default=None)
     if best and best.error < MARGINAL and len(ascending) < len(numeric.values):
         median = call("filled", np.clip(best.expected, ascending[0], ascending[-1]), median)
     return call("filled", values, median)
+
+
+def _departures(numeric: Numeric, residuals: Any, training: Training) -> Any:
+    """From each row's group, or else from the column, in normal deviations that are as rare."""
+
+    def normal(node: Any, seen: np.ndarray, step: float) -> Any:
+        seen = np.sort(seen[np.isfinite(seen)])
+        surprise = ModeTails.fit(seen, step)(node)
+        return np.sign(node - float(seen[len(seen) // 2])) * np.sqrt(2 * np.maximum(surprise, 0))
+
+    alone = normal(numeric.node, numeric.ascending, numeric.step)
+    in_group = normal(residuals, training.evaluate(residuals), _FINEST)
+    # In logarithms a cent is as far as a million, so a far value also counts by its plain size.
+    low, high = map(numeric.distribution.quantile, (0.005, 0.995))
+    beyond = (numeric.node - np.clip(numeric.node, low, high)) / (high - low or np.inf)
+    return call("filled", call("filled", in_group, alone) + np.arcsinh(beyond), 0.0)
 
 
 def _has_usual_levels(category: Category) -> bool:

@@ -1,5 +1,6 @@
 """The check of series and entities: find the layout, and measure every column and the arrivals."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -120,7 +121,11 @@ class SeriesCheck(TableCheck):
         yield from self._frame(layout, history) if self._past else ()
         codes = np.unique([each.entity for each in events if each.entity >= 0]).astype(int)
         labels = dict(zip(codes.tolist(), history.labels(codes), strict=True))
-        yield from (_as_evidence(each, layout, history, labels.get(each.entity)) for each in events)
+        odd = Counter[str]()
+        for each in events:
+            odd[each.column] += len(each.rows)
+        for each in events:
+            yield _as_evidence(each, layout, history, labels.get(each.entity), odd[each.column])
 
     def _arrivals(self, history: History) -> list[Event]:
         panel, sequence = history.panel, history.sequence
@@ -157,7 +162,7 @@ class SeriesCheck(TableCheck):
         """A later date is ordinary among others, and so is a new entity with regular readings."""
         panel = history.panel
         is_reading = panel.each(panel.is_regular & (panel.counts > 4))
-        is_known = panel.each(panel.sum(panel.rows < 0) > 0)
+        is_known = history.is_known[panel.rows]
         is_near = np.fmin(panel.waits, panel.moved(panel.waits, 1)) <= 2 * panel.each(panel.steps)
         tests = dict.fromkeys(layout.entity, is_known | is_reading)
         tests |= dict.fromkeys(layout.columns, is_known)  # a new one's level has no context
@@ -184,7 +189,10 @@ def _readings(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _as_evidence(event: Event, layout: Layout, history: History, label: str | None) -> Evidence:
+def _as_evidence(
+    event: Event, layout: Layout, history: History, label: str | None, odd: int
+) -> Evidence:
+    """The more `odd` rows a column has, the likelier that they are how it truly went."""
     names = [event.column, *(layout.entity if event.entity >= 0 else []), layout.sequence]
     number = history.numbers.get(event.column)
     facts = event.facts | {
@@ -197,7 +205,8 @@ def _as_evidence(event: Event, layout: Layout, history: History, label: str | No
     facts |= {"is_growth": event.is_growth, "trace": event.trace}
     per_row = {}
     if event.values is not None and event.expected is not None:
-        per_row = {"values": event.values, "expected": event.expected}
+        chances = np.full(len(event.rows), event.ratio / (event.ratio + odd**0.5))
+        per_row = {"values": event.values, "expected": event.expected, "probability": chances}
     columns, features = tuple(dict.fromkeys(filter(None, names))), (number,) if number else ()
     return Evidence(
         Scope.SERIES, event.kind, columns, event.rows, event.ratio, "", features, facts, per_row

@@ -32,6 +32,7 @@ class History:
             keys = np.r_[keys, known if layout.entity else np.ones_like(known)]
             times, offsets = np.r_[times, past.times], np.r_[offsets, past.offsets]
             is_usable = np.r_[is_usable, ~self._is_repeated(keys, times)]
+        self.is_known = np.isin(keys, keys[spool.total :])  # by row: whether its entity has a past
         rows = np.flatnonzero(is_usable)
         rows = rows[np.argsort(times[rows], kind="stable")]
         rows = rows[np.argsort(keys[rows], kind="stable")]

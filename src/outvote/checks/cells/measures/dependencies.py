@@ -14,6 +14,7 @@ from outvote.table.kinds.category import Category
 
 _MOST_KEYS, _COMPARED_ROWS = 48, 6000
 _LEAST_AGREEMENT = 0.1  # beyond chance, as Cohen's kappa
+_DECIDING, _FEW = 0.5, 16
 _SHORTFALL = 8  # a pair that chance would give so many times as often is suspected
 
 
@@ -30,6 +31,12 @@ def fit(training: Training) -> list[Check]:
     ties = np.array(training.map(lambda groups: _compare(groups, codes, sizes), codes[: len(keys)]))
     columns = np.array([training.column(each.features[0]) for each in targets])
     ties *= (columns[: len(keys), None] != columns)[:, None]
+    # Among many amounts most pairs are rare, so those count only where one decides the other.
+    is_amount = np.array([training.role(k.features[0]) == "quantity" for k in targets]) & (
+        sizes > _FEW
+    )
+    is_loose = (is_amount[: len(keys), None] | is_amount) & (ties[:, 0] < _DECIDING)
+    ties *= ~is_loose[:, None]
 
     places = {each.features[0]: place for place, each in enumerate(targets)}
 
@@ -102,7 +109,7 @@ def _vote(slot: str, target: Key, key: Key, known: dict[str, Any], training: Tra
         1 - top / (size - count + 1) * known["agreement"] ** 0.25 if known["agreement"] > 0 else 0.9
     )
     return Check(
-        "dependency" if slot != "pairing" and known["agreement"] > 0.5 else "pairing",
+        "dependency" if slot != "pairing" and known["agreement"] > _DECIDING else "pairing",
         (*target.features, *key.features),
         is_outvoted | is_short,
         [named(slot, [*measured], call("stack", *measured.values()))],

@@ -32,7 +32,7 @@ def fit(training: Training) -> list[Check]:
                 (numeric.feature,),
                 call("outside", values, low, high),
                 measured,
-                error=0.9,
+                error=0.0,
             )
             return
         digits = Digits.fit(plain, numeric.ascending[:: 1 + len(numeric.ascending) // _EXAMINED])
@@ -58,7 +58,7 @@ def _or_isolated(suspect: Any, values: Any, plain: Distribution, low: float, hig
     knots = plain.knots[0, (plain.knots[0] >= low) & (plain.knots[0] <= high)]
     places = np.sort(np.r_[knots, knots[1:] / 2 + knots[:-1] / 2])
     is_isolated = plain.apply(places)[:, POSITION.index("isolation")] > _ISOLATED
-    if not is_isolated.any():
+    if len(knots) < 2 or not is_isolated.any():
         return suspect
     return suspect | (call("interpolate", values, places, is_isolated.astype(float)) > 0.5)
 
