@@ -74,7 +74,7 @@ def test_a_column_gone_blank_is_one_finding(cli, table):
     cli("scan", table, "--save", "m")
     result = json.loads(cli("score", "m", "later.csv", "--json").out)
     assert [each["columns"] for each in result["findings"] if each["fails"]] == [["payment"]]
-    assert result["flagged"] < 20
+    assert result["findings"][0]["count"] == result["flagged"] == 600
 
 
 def test_any_saved_detector_can_be_scored(cli):

@@ -105,7 +105,9 @@ def test_a_terms_rounding_follows_the_slope_of_its_transform(is_log):
     nodes = sum_terms(0.0, [Term(feature(0), form, 1.0, 3.0, 0.5, 1e-3)])
     summed = [np.broadcast_to(Rows([values], {})[each], 3) for each in nodes]
     departures, moved = form.apply(values) - 1, form.apply(values + 1e-3) - form.apply(values)
-    assert_allclose(summed, [3 * departures, (departures / 2) ** 2, (3 * moved) ** 2], rtol=1e-3)
+    assert_allclose(
+        summed, [3 * departures, 1 + (departures / 2) ** 2, (3 * moved) ** 2], rtol=1e-3
+    )
 
 
 def test_the_step_is_the_usual_gap_and_ignores_a_stray_value():

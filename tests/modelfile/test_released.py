@@ -76,6 +76,8 @@ FROZEN = ("outvote.modelfile", "outvote.kernels", "outvote.default.format1")
 FACTS = {"DAY", "TILE", "BLOCK", "LANES", "CODES", "LINEAR", "ROOT", "LOG", "MASK_POOL"}
 FACTS |= {"MIDDLE", "SHARE", "LOW", "HIGH", "_FIELDS"}
 FACTS |= {"SOURCE", "TARGET", "MATRIX", "BIAS", "INPUT_SCALE", "OUTPUT_SCALE"}
+# Part of what the operators of format 3 mean. Its fixtures fail if one of these changes.
+FACTS |= {"_PLACES", "_BYTES", "LONGEST", "FLOOR", "MISSING"}
 
 
 @each_fixture

@@ -151,7 +151,9 @@ def test_resizing_equals_pytorchs_bilinear(size):
 
 
 def test_repeatable_convolutions_restore_cudnns_flags():
-    with loop._repeatable_convolutions():
+    from outvote.core.cudnn import exact_convolutions
+
+    with exact_convolutions("cuda:0"):
         assert torch.backends.cudnn.deterministic and torch.backends.cudnn.enabled
     assert not torch.backends.cudnn.deterministic
 
