@@ -11,7 +11,7 @@ from PIL import Image
 
 import outvote
 from outvote.checks.cells import fitting, measures
-from outvote.checks.cells.combiner import Weights
+from outvote.checks.cells.weights import Weights
 from outvote.cli.demo import orders
 from outvote.default.methods import METHODS
 from outvote.operators.trees import Trees

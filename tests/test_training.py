@@ -1,10 +1,14 @@
-"""The planter changes just the cells that it names."""
+"""The planter changes just the cells that it names, and the product runs what was learnt."""
 
 import numpy as np
 import polars as pl
 import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
 
-from training import planter, simulated
+from outvote.checks.cells.weights import Weights, learnt_weights
+from outvote.operators.network import MISSING, standardise
+from training import network, planter, simulated
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -23,3 +27,21 @@ def test_a_column_is_decided_by_a_key_or_by_other_numbers():
     columns = {"town": [f"t{t}" for t in town], "region": [f"r{t % 4}" for t in town]}
     table = pl.DataFrame(columns | {"a": a, "b": b, "sum": a + b, "free": free}).cast(pl.String)
     assert {"region", "sum"} <= planter.decided_columns(table) <= {"region", "sum", "a", "b"}
+
+
+def test_the_exported_network_agrees_with_pytorch_in_any_batch():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((99, 7)) < 0.3, MISSING, rng.standard_t(2, (99, 7))).astype(np.float32)
+    torch.manual_seed(0)
+    model, scaling = network.Model(7, np.array([0, 3, 4])).half().float(), network.scaling_of(X)
+    expected = model(torch.from_numpy(standardise(X, scaling))).detach()
+    found = (exported := model.exported(scaling)).apply(X)
+    assert_allclose(found, expected, atol=1e-5)
+    assert_array_equal(exported.apply(X[40:43]), found[40:43])
+    X[:, 5:] = MISSING
+    assert_array_equal(exported.apply(X[:, :5]), exported.apply(X))
+
+
+def test_weights_are_read_as_they_were_written():
+    content = learnt_weights().write()
+    assert Weights.read(content).write() == content

@@ -1,53 +1,45 @@
-"""Boosted trees from LightGBM, as the product's own `Trees`."""
+"""The trees that screen cells, from LightGBM, as the product's own `Trees`."""
 
-import re
+from dataclasses import astuple, replace
 
 import lightgbm
 import numpy as np
 
 from outvote.operators.trees import Trees
-from training.examples import Examples
 
+_DEPTH = 6
 _SETTINGS = {
     "objective": "binary",
-    "min_data_in_leaf": 20,
-    "min_sum_hessian_in_leaf": 0.3,
+    "learning_rate": 0.4,
+    "max_depth": _DEPTH,
+    "num_leaves": 2**_DEPTH,
     "lambda_l2": 2,
     "max_delta_step": 3,
-    "feature_fraction": 0.2,
+    "feature_fraction": 0.4,
     "max_bin": 63,
     "use_missing": False,
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
 }
-# A cell is never less likely to be wrong for having more of these.
-_RISING = re.compile(
-    r"(value|log|group|relation|trend|interval)"
-    r"\.(deviations|past_\w+|gap|gap_deviations|to_nearest|isolation|residual)"
-    r"|\w+\.(outvoted|rival_share|differs|near_value|near_unknown_word|unknown_words)"
-)
-_EXITS = 6, 16, 50, 150  # trees, after which hopeless cells are dropped
-_KEPT = 0.997  # of the cells that end up in doubt, the share that gets past each exit
+_EXITS = 6, 16, 64  # trees, after which hopeless cells are dropped
+_KEPT = 0.998  # of the cells that matter, the share that gets past each exit
 
 
-def boost(
-    examples: Examples,
-    names: list[str],
-    rates: list[float],
-    depth: int,
-    start: np.ndarray | None = None,
-) -> Trees:
-    """A tree for each of the learning `rates`. With `start`, they add to those log odds."""
-    rising = [int(bool(_RISING.fullmatch(name)) and start is None) for name in names]
-    settings = {"max_depth": depth, "num_leaves": 2**depth, "monotone_constraints": rising}
-    data = lightgbm.Dataset(
-        examples.values, examples.is_wrong, weight=examples.weights, init_score=start
-    )
-    schedule = lightgbm.reset_parameter(learning_rate=rates)
-    booster = lightgbm.train(_SETTINGS | settings, data, len(rates), callbacks=[schedule])
+def fit_screen(values: np.ndarray, matters: np.ndarray, weights: np.ndarray) -> Trees:
+    """Trees whose sum is the log odds that a cell `matters`, and that dismiss few which do."""
+    trees = boost(values, matters, weights, _EXITS[-1])
+    needed, exits = np.ascontiguousarray(values[matters]), []
+    for count in _EXITS:
+        early = Trees(*(each[:count] for each in astuple(trees)))
+        exits.append((count, np.quantile(early.apply(needed), 1 - _KEPT)))
+    return replace(trees, exits=np.array(exits))
+
+
+def boost(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int) -> Trees:
+    booster = lightgbm.train(_SETTINGS, lightgbm.Dataset(values, labels, weight=weights), count)
     dumped = booster.dump_model()["tree_info"]
-    shape = len(dumped), 2**depth
+    shape = len(dumped), 2**_DEPTH
     columns, (thresholds, leaves) = np.zeros(shape, np.uint16), np.zeros((2, *shape), np.float32)
 
     def fill(tree: int, place: int, node: dict) -> None:
@@ -67,14 +59,3 @@ def boost(
     for tree, each in enumerate(dumped):
         fill(tree, 1, each["tree_structure"])
     return Trees(columns, thresholds, leaves, np.empty((0, 2)))
-
-
-def with_exits(trees: Trees, values: np.ndarray) -> Trees:
-    doubtful = np.ascontiguousarray(values[trees.apply(values) > -2])
-    exits = []
-    for count in (each for each in _EXITS if each < len(trees.leaves)):
-        early = Trees(
-            trees.columns[:count], trees.thresholds[:count], trees.leaves[:count], trees.exits
-        )
-        exits.append((count, np.quantile(early.apply(doubtful), 1 - _KEPT)))
-    return Trees(trees.columns, trees.thresholds, trees.leaves, np.array(exits).reshape(-1, 2))

@@ -6,22 +6,24 @@ import numpy as np
 from scipy.special import expit
 
 from outvote.checks.cells.check import names_of
-from outvote.checks.cells.combiner import Combiner, Measured, Weights
+from outvote.checks.cells.combiner import CONTEXT, FLOOR, Combiner, Measured
 from outvote.checks.cells.fitting import combine, fit_checks
 from outvote.checks.cells.training import Training
+from outvote.checks.cells.weights import Weights
 from outvote.operators.graph import Rows
+from outvote.operators.network import MISSING
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
 from training.tables import Draw
 
-_MOST_WRONG, _MOST_RIGHT = 15, 5  # cells that are kept of one column, besides the hard ones
+_MOST_WRONG, _MOST_RIGHT = 15, 6  # cells that are kept of one column, besides the hard ones
 _SIMULATED = 2  # the weight of a table whose labels are all known to be true
-_TRUSTED = (5, 60), (0.45, 1.6)  # doubted cells in a real column, and the weight of its right ones
+_TRUSTED = (5, 60), (0.5, 2.2)  # doubted cells in a real column, and the weight of its right ones
 
 
 class Examples(NamedTuple):
-    values: np.ndarray  # (cell, measurement)
-    is_wrong: np.ndarray
+    values: np.ndarray  # (cell, measurement or context)
+    labels: np.ndarray  # (cell; whether it is wrong, and whether it or one that it rests on is)
     weights: np.ndarray
 
     @classmethod
@@ -54,53 +56,54 @@ class Fitted:
         )
         return {*measured, *(name for check in self.checks for name in check.constants)}
 
-    def combiner(self, weights: Weights) -> Combiner:
-        return combine(self.checks, self.training, weights)
-
-    def first_examples(self, weights: Weights, rng: np.random.Generator) -> list[Examples]:
-        """Where `weights` have trees already, the right cells that those doubt are all kept."""
-        found = []
-        for measured in self.combiner(weights).measure(self.rows):
-            doubt = expit(weights.first.apply(measured.values)) if weights.first else 0.0
-            found.append(self._sample(measured, doubt, rng))
+    def examples(self, weights: Weights, rng: np.random.Generator) -> list[Examples]:
+        """The right cells that `weights` doubt are all kept. A network gives them a context."""
+        combiner, odds = combine(self.checks, self.training, weights), np.zeros(self.is_wrong.shape)
+        odds[:], kept, rest = FLOOR, [], []
+        for column, rows, values in combiner.measure(self.rows):
+            odds[rows, column] = np.maximum(own := weights.log_odds(values), FLOOR)
+            is_wrong = self.is_wrong[rows, column]
+            is_tied = combiner.linked(self.rows, column, rows, self.is_wrong)[0] > 0
+            labels = np.c_[is_wrong, is_wrong | is_tied]
+            chosen, shares = self._sample(labels, expit(own), self.is_wrong[:, column].sum(), rng)
+            kept.append(Measured(column, rows[chosen], values[chosen]))
+            rest.append((labels[chosen], shares))
+        if weights.network:
+            kept = [*self._knowing(combiner, odds).in_context(self.rows, odds, kept)]
+        found, width = [], len(weights.names)
+        for (column, rows, values), others in zip(kept, rest, strict=True):
+            inputs = np.full((len(rows), width + len(CONTEXT)), MISSING, np.float32)
+            inputs[:, : values.shape[1]] = values
+            inputs[odds[rows, column] <= FLOOR, width:] = MISSING  # these have no second pass
+            found.append(Examples(inputs, *others))
         return found
 
-    def second_examples(self, weights: Weights, rng: np.random.Generator) -> list[Examples]:
-        combiner, odds, kept = self._first_pass(weights)
-        return [
-            self._sample(each, expit(odds[each.rows, each.column]), rng)
-            for each in combiner.in_context(self.rows, odds, kept)
-        ]
-
     def log_odds(self, weights: Weights) -> np.ndarray:
-        combiner, odds, kept = self._first_pass(weights)
-        return combiner.second_pass(self.rows, odds, kept)
-
-    def _first_pass(self, weights: Weights) -> tuple[Combiner, np.ndarray, list[Measured]]:
-        combiner = self.combiner(weights)
+        combiner = combine(self.checks, self.training, weights)
         odds, kept = combiner.first_pass(self.rows)
-        learnt = (
-            odds if self.rows is self.training.rows else combiner.first_pass(self.training.rows)[0]
-        )
-        return combiner.knowing(learnt, self.training.classes), odds, kept
+        return self._knowing(combiner, odds).second_pass(self.rows, odds, kept)[:, :-1]
+
+    def _knowing(self, combiner: Combiner, odds: np.ndarray) -> Combiner:
+        seen = self.training.rows
+        odds = odds if self.rows is seen else combiner.first_pass(seen)[0]
+        return combiner.knowing(odds, self.training.classes)
 
     def _sample(
-        self, measured: Measured, doubt: np.ndarray | float, rng: np.random.Generator
-    ) -> Examples:
-        """Each kept cell stands for those left out.
+        self, labels: np.ndarray, doubt: np.ndarray, errors: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A mask of a column's cells, and their weights, since each stands for some left out.
 
-        A column counts for less as it has more errors, or more right cells that look like errors.
+        A column counts for less as it has more `errors`, or more right cells that look like errors.
         """
-        is_wrong = self.is_wrong[measured.rows, measured.column]
-        hard = np.minimum(30 * doubt, 1) * ~is_wrong
+        is_wrong, is_either = labels.T
+        hard = np.maximum(np.minimum(30 * doubt, 1), is_either / 2) * ~is_wrong
         hard = hard * min(1, 2 * _MOST_WRONG / max(hard.sum(), 1))
         of_right = _MOST_RIGHT / max((~is_wrong).sum(), 1) + hard
         chances = np.where(is_wrong, _MOST_WRONG / max(is_wrong.sum(), 1), of_right).clip(max=1)
-        kept, errors = rng.random(len(chances)) < chances, self.is_wrong[:, measured.column].sum()
-        doubted = (np.minimum(3 * doubt, 1) * ~is_wrong).sum()
+        kept, doubted = rng.random(len(chances)) < chances, (doubt * 3).clip(max=1) @ ~is_wrong
         share = (1 + (errors + doubted) / 5) ** -0.6
         if self.draw.is_simulated:
             share *= _SIMULATED
         else:  # a real table's few odd cells are often its own errors; its many are its nature
             share *= np.where(is_wrong[kept], 1, np.interp(doubted, *_TRUSTED))
-        return Examples(measured.values[kept], is_wrong[kept], share / chances[kept])
+        return kept, share / chances[kept]

@@ -4,31 +4,33 @@ python -m training DATA
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import fields
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save
 
-from outvote.checks.cells.combiner import CONTEXT, WEIGHTS_FILE, Weights
+from outvote.checks.cells.weights import WEIGHTS_FILE, Weights
 from outvote.core.atomic import replacing
 from outvote.core.parallel import serial_blas
-from training.boosting import boost, with_exits
+from outvote.operators.trees import Trees
+from training.boosting import fit_screen
 from training.examples import Examples, Fitted
+from training.network import fit_network
 from training.tables import Sources
 from training.vocabulary import write_vocabulary
 
-# The second pass learns from other tables than the first, to see the first one's real mistakes.
-FIRST, SECOND, LEFT_OUT = (0, 1, 2, 3, 4, 5, 6), (7, 8), (9,)
-RATES = [0.4] * 12 + [0.1] * 488  # the first trees take long steps, so that most cells exit early
+LEARNT, LEFT_OUT = tuple(range(9)), (9,)  # folds
+# Each round's share of the draws, and how many samples the network then learns from for each draw
+# so far. A round's weights show the next one which right cells are hard, and give it their context.
+ROUNDS = (0.05, 0), (0.3, 700), (0.65, 1100)
+_MATTERS = -3.5  # log odds: the screen should pass a cell that the network puts above them
 STARTED = time.monotonic()
 
 
@@ -72,32 +74,34 @@ def gather(pool, work, sources: Sources, weights: Weights | None, first: int, co
     return results
 
 
-def examples(*arguments) -> Examples:
-    return Examples.joined([part for parts in gather(*arguments) for part in parts])
+def fit_weights(cells: Examples, names: list[str], samples: int) -> Weights:
+    network, step = (
+        fit_network(cells, samples) if samples else None,
+        1 + len(cells.values) // 300_000,
+    )
+    values, matters = cells.values[::step, : len(names)].copy(), cells.labels[::step, 0]
+    if network:
+        matters = np.concatenate(
+            [network.apply(each).max(axis=1) > _MATTERS for each in np.array_split(values, 50)]
+        )
+    # The trees' sums stand for the log odds while there is no network.
+    weights = cells.weights[::step] ** (0.5 if network else 1)
+    return Weights(names, fit_screen(values, matters, weights), network)
 
 
 def learn(pool, data: Path, draws: int) -> Weights:
-    first, second = Sources(data, FIRST), Sources(data, SECOND)
-    names = sorted(set().union(*gather(pool, names_in, first, None, 0, 400)))
-    # Rough trees show which right cells are hard, so that the others can be sampled thinly.
-    rough = examples(pool, Fitted.first_examples, first, Weights(names, None, None), 0, draws // 20)
-    weights = Weights(names, boost(rough, names, [0.3] * 40, 6), None)
-    cells = examples(pool, Fitted.first_examples, first, weights, draws, draws)
-    trees = boost(cells, names, RATES, 7)
-    weights = Weights(names, with_exits(trees, cells.values[::10].copy()), None)
-    print(f"{len(cells.values):,} cells, {len(names)} measurements")
-    cells = examples(pool, Fitted.second_examples, second, weights, 0, draws // 4)
-    trees = boost(cells, [*names, *CONTEXT], [0.05] * 100, 5, cells.values[:, len(names)])
-    return Weights(names, weights.first, trees)
-
-
-def write(weights: Weights, path: Path) -> None:
-    arrays = {"names": np.frombuffer(json.dumps(weights.names).encode(), np.uint8)}
-    for name in ("first", "second"):
-        trees = getattr(weights, name)
-        arrays |= {f"{name}.{each.name}": getattr(trees, each.name) for each in fields(trees)}
-    with replacing(path) as file:
-        file.write(save(arrays))
+    sources, parts, drawn = Sources(data, LEARNT), list[Examples](), 0
+    names = sorted(set().union(*gather(pool, names_in, sources, None, 0, 200)))
+    nothing = np.zeros((1, 1), np.float32)
+    weights = Weights(
+        names, Trees(nothing.astype(np.uint16), nothing, nothing - 9, np.empty((0, 2))), None
+    )
+    for share, samples in ROUNDS:
+        found = gather(pool, Fitted.examples, sources, weights, drawn, int(share * draws))
+        parts, drawn = [Examples.joined([*parts, *chain(*found)])], drawn + int(share * draws)
+        weights = fit_weights(parts[0], names, samples * drawn)
+    print(f"{len(parts[0].values):,} cells, {len(names)} measurements")
+    return weights
 
 
 def report(results: list[tuple[str, dict[str, float]]]) -> None:
@@ -114,13 +118,15 @@ def main() -> None:
     parser.add_argument(
         "data", type=Path, help="the folder of data that docs/benchmarks.md describes"
     )
-    parser.add_argument("--draws", type=int, default=11_000, help="for the first pass")
+    parser.add_argument("--draws", type=int, default=8000, help="of tables with planted errors")
     parser.add_argument("--output", type=Path, default=files("outvote.checks.cells") / WEIGHTS_FILE)
     options = parser.parse_args()
     write_vocabulary()
     os.environ["POLARS_MAX_THREADS"] = "1"  # in the workers
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        write(weights := learn(pool, options.data, options.draws), options.output)
+        weights = learn(pool, options.data, options.draws)
+        with replacing(options.output) as file:
+            file.write(weights.write())
         report(
-            gather(pool, judge, Sources(options.data, LEFT_OUT), weights, 0, options.draws // 20)
+            gather(pool, judge, Sources(options.data, LEFT_OUT), weights, 0, options.draws // 30)
         )

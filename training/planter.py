@@ -1,6 +1,7 @@
 """Plants errors of everyday kinds in a table whose cells are all text."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ from training.slips import (
 MOST = {"filler": 0.45, "placeholder": 0.03}  # shares of a column, where they differ from the usual
 
 
-def kinds_for(column: Column, is_simulated: bool) -> dict[str, float]:
+def kinds_for(column: Column, is_simulated: bool, is_crowded: bool) -> dict[str, float]:
     """The kinds that suit the column, each with its weight."""
     filled, decided = column.filled, column.is_decided and len(column.counts) > 1
     is_full, counts = len(filled) == len(column.table), column.counts["count"]
@@ -56,9 +57,12 @@ def kinds_for(column: Column, is_simulated: bool) -> dict[str, float]:
             "off": decided * (1 + 2 * is_simulated),
         }
         return kinds | {"in_a_gap": 6.0 * (has_gap and is_simulated)}
-    kinds |= {"typo": 3.0, "typos": 0.3, "bad_character": 0.4, "cut": 1.0, "padded": 0.3}
+    if is_crowded:
+        return kinds
+    kinds |= {"typo": 3.0, "typos": 0.3, "bad_character": 0.4, "cut": 1.1, "padded": 0.3}
+    kinds |= {"lookalike": 0.15 + 0.6 * is_simulated, "garbled": 0.15 + 0.6 * is_simulated}
     kinds |= {
-        "lost_mark": 0.5 * filled.str.contains(r"[^\w ]").mean(),
+        "lost_mark": (0.5 + 2 * is_simulated) * filled.str.contains(r"[^\w ]").mean(),
         "variant": 1.8 * (counts[0] >= 15),
     }
     return kinds | {"foreign": (1 + 3 * is_simulated) * (counts[-1] >= 10)}
@@ -70,20 +74,23 @@ def plant(
     rng: Generator,
     is_simulated: bool = False,
     are_few: bool = False,
+    crowded: Collection[str] = (),
 ) -> tuple[pl.DataFrame, dict[tuple[int, str], str]]:
     """The table with errors, and the kind of each by its row and column.
 
     If they `are_few`, each column has a handful, and mostly of the kinds that are hard to tell.
+    No label of a `crowded` column is misspelt.
     """
     planted, changed = {}, []
     count = rng.integers(2, 8) if rng.random() < 0.9 else rng.integers(1, table.width + 1)
+    count = min(count, rng.integers(1, table.width + 1)) if are_few else count
     for name in rng.permutation(table.columns)[:count].tolist():
-        column = Column(table, name, name in decided)
+        column = Column(table, name, name in decided, rng.integers(2**31))
         if not len(column.filled) or (2 * len(column.filled) < len(table) and rng.random() < 0.7):
             continue
         if column.filled.str.len_chars().median() > 80:
             continue
-        kinds, cells = kinds_for(column, is_simulated), [*column.cells]
+        kinds, cells = kinds_for(column, is_simulated, name in crowded), [*column.cells]
         weights = np.array([own * (1 + 4 * (are_few and k in SUBTLE)) for k, own in kinds.items()])
         for kind in rng.choice(
             [*kinds], pick(rng, [1] * 6 + [2, 3]), p=weights / weights.sum()

@@ -1,66 +1,11 @@
 """Random tables that are known to be clean. They teach silence, and structures that are rare."""
 
-import string
-
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from training.labels import CROWDED, STYLES, titles, words
 from training.slips import log_uniform, pick
-
-QUALIFIERS = ["plus", "extra", "north", "east", "light", "pro", "junior", "two", "other", "express"]
-
-
-def words(rng: Generator, count: int) -> np.ndarray:
-    """Distinct labels, in one style."""
-    style, found = pick(rng, [0, 0, 1, 1, 2, 3, 4, 5, 6, 7, 7]), dict[str, None]()
-    prefix, digits = (
-        "".join(rng.choice([*string.ascii_uppercase], rng.integers(1, 4))),
-        len(str(count)) + rng.integers(3),
-    )
-    while len(found) < count:
-        syllables = rng.choice([*"bdfghklmnprstvz"], (count, 5)) + rng.choice(
-            [*"aeiou"], (count, 5)
-        )
-        names = ["".join(each[: rng.integers(2, 6)]) for each in syllables.tolist()]
-        if style == 1:
-            names = [each.title() for each in names]
-        elif style == 2:
-            names = [
-                f"{a} {b}".title() if rng.random() < 0.5 else a.title()
-                for a, b in zip(names, names[::-1], strict=True)
-            ]
-        elif style == 3:
-            names = [f"{prefix}-{each:0{digits}}" for each in rng.integers(10**digits, size=count)]
-        elif style == 4:
-            length = 2 + (count > 200) + (count > 5000)
-            names = [
-                "".join(each)
-                for each in rng.choice([*string.ascii_uppercase], (count, length)).tolist()
-            ]
-        elif style == 7:  # codes or numbered names that all lie near each other
-            stem, letters = pick(rng, ["", "", f"{prefix} "]), [*"SVIH12"[: 4 + rng.integers(3)]]
-            sizes = rng.integers(2, 5 + len(str(count)) + len(found) // 50, count)
-            names = [
-                f"{stem}{rng.integers(3 * count + 10)}"
-                if stem
-                else "".join(rng.choice(letters, size))
-                for size in sizes
-            ]
-        elif style == 5:  # names, of which a few have a mark
-            marked = (
-                f"{a[: rng.integers(1, 6)]}{pick(rng, '-/&. ' + chr(39))}{a[1:]}" for a in names
-            )
-            names = [
-                (b if rng.random() < 0.2 else a).title() for a, b in zip(names, marked, strict=True)
-            ]
-        elif style == 6:  # one word, with and without a qualifier
-            names = [
-                f"{names[place // 2]} {pick(rng, QUALIFIERS)}" if rng.random() < 0.3 else name
-                for place, name in enumerate(names)
-            ]
-        found |= dict.fromkeys(names)
-    return np.array([*found][:count])
 
 
 def amounts(rng: Generator, count: int) -> np.ndarray:
@@ -97,6 +42,7 @@ class Simulation:
         self.rng, self.rows = rng, rows
         self.columns: dict[str, pl.Series] = {}
         self.decided: set[str] = set()
+        self.crowded: set[str] = set()  # of labels that are so alike that a slip gives another
         self.wrong: dict[tuple[int, str], str] = {}
         self.numbers: dict[str, np.ndarray] = {}
         self.keys: list[np.ndarray] = []
@@ -149,9 +95,16 @@ class Simulation:
             rng.integers(2) + rng.poisson(log_uniform(rng, 0.3, 30), rows),
             rng.integers(2) + rng.integers(int(log_uniform(rng, 2, 500)), size=rows),
             rng.random(rows) < log_uniform(rng, 1e-4, 0.5),
-            np.full(rows, pick(rng, [0, 1, 25, 100])),
         ]
         self.add_number(pick(rng, draws).astype(float), decimals=0)
+
+    def quantity(self) -> np.ndarray:
+        values = 1.0 + self.rng.poisson(log_uniform(self.rng, 0.5, 8), self.rows)
+        self.add_number(values, decimals=0)
+        return values
+
+    def constant(self) -> None:
+        self.add(np.full(self.rows, pick(self.rng, [0, 0, 1, 0.3, 25, 2.5, 1000])))
 
     def sparse(self) -> None:
         cells = pl.Series(amounts(self.rng, self.rows).round(2)).cast(pl.String)
@@ -163,12 +116,41 @@ class Simulation:
         size = int(
             log_uniform(rng, 2, max(min(self.rows / 3, most if rng.random() < 0.5 else 9), 3))
         )
-        shares = (np.arange(size) + rng.uniform(1, 8)) ** -pick(
-            rng, [0, 0.7, 1, 1.4, 2.5 if size < 9 else 1]
-        )
+        power = pick(rng, [0, 0.7, 1, 1.4, 2.5 if size < 9 else 1])
+        shares = (np.arange(size) + rng.uniform(1, 8)) ** -power
+        if rng.random() < 0.3:  # some levels are common, and the others far less so
+            shares = np.where(rng.random(size) < 0.6, 1, log_uniform(rng, 0.015, 0.3))
+            shares = (shares * rng.lognormal(0, 0.5, size)).clip(shares.sum() * 4 / self.rows)
         codes = rng.choice(size, self.rows, p=shares / shares.sum())
         self.keys.append(codes if rng.random() < 0.8 else np.arange(self.rows) % size)
-        self.add(words(rng, size)[self.keys[-1]])
+        self.add_labels(self.keys[-1], size)
+
+    def add_labels(self, codes: np.ndarray, size: int, is_decided: bool = False) -> None:
+        if self.rng.random() < 0.12 and size < self.rows / 2:
+            numbers = self.rng.integers(1, 9) * self.rng.permutation(size) + self.rng.integers(9)
+            name, style = self.add(numbers[codes], is_decided), "numbered"
+        else:
+            style = pick(self.rng, STYLES)
+            name = self.add(words(self.rng, size, style)[codes], is_decided)
+        self.crowded |= {name} if style in (*CROWDED, "stem") else set()
+
+    def title(self) -> None:
+        self.add(np.resize(titles(self.rng, min(self.rows, 5000)), self.rows))
+
+    def minority(self) -> None:
+        """Rows that lie apart in some numbers. Many are a group of their own, and few are wrong."""
+        rng, rows = self.rng, self.rows
+        is_wrong = rng.random() < 0.4 and rows > 200
+        share = log_uniform(rng, 0.002, 0.018) if is_wrong else log_uniform(rng, 0.05, 0.35)
+        chosen = np.flatnonzero(rng.random(rows) < share)
+        shift, spread = log_uniform(rng, 7, 40) * pick(rng, [1, 1, -1]), log_uniform(rng, 0.02, 2)
+        for _ in range(pick(rng, [1, 1, 2, 2, 3, 5])):
+            values = rng.normal(size=rows)
+            values[chosen] = shift + spread * values[chosen]
+            self.add_number((values + pick(rng, [0, 0, 5, 50])) * log_uniform(rng, 0.1, 100))
+            name = [*self.columns][-1]
+            filled = (row for row in chosen.tolist() if is_wrong and self.columns[name][row])
+            self.wrong |= {(row, name): "cluster" for row in filled}
 
     def dependent(self) -> None:
         """A label, a code or a number that a key decides."""
@@ -176,23 +158,21 @@ class Simulation:
         size = key.max() + 1 if rng.random() < 0.4 else int(log_uniform(rng, 2, key.max() + 3))
         codes = rng.permutation(max(size, key.max() + 1))[key] % size
         self.keys.append(codes)
+        if rng.random() < 0.6:
+            return self.add_labels(codes, size, True)
         postcodes = np.char.zfill(rng.integers(10**5, size=size).astype(str), 5)
-        self.add(
-            pick(rng, [words(rng, size)] * 3 + [postcodes, amounts(rng, size).round(2)])[codes],
-            True,
-        )
+        self.add(pick(rng, [postcodes, amounts(rng, size).round(2)])[codes], True)
 
     def restricted(self) -> None:
         """A label of which each group of a key allows only some values."""
         rng, key, size = self.rng, self.key(9), self.rng.integers(2, 5)
         allowed = rng.random((key.max() + 1, size)) < 0.6
         allowed[np.arange(len(allowed)), rng.integers(size, size=len(allowed))] = True
-        self.add(
-            words(rng, size)[(allowed[key] * rng.random((self.rows, size))).argmax(axis=1)], True
-        )
+        self.add_labels((allowed[key] * rng.random((self.rows, size))).argmax(axis=1), size, True)
 
     def level(self) -> None:
         rng, key = self.rng, self.key()
+        units = self.quantity() if rng.random() < 0.15 else 1
         if len(self.keys) > 1 and rng.random() < 0.35:
             key = np.unique(key * 10_000 + self.keys[0], return_inverse=True)[1]
         levels, noise = (
@@ -201,7 +181,7 @@ class Simulation:
         )
         scatter = noise * rng.normal(size=self.rows)
         self.add_number(
-            levels[key] * np.exp(scatter)
+            levels[key] * np.exp(scatter) * units
             if rng.random() < 0.7
             else levels[key] + levels.std() * scatter,
             True,
@@ -209,15 +189,14 @@ class Simulation:
 
     def relation(self) -> None:
         rng = self.rng
-        for _ in range(pick(rng, [2] * 6 + [3, 5, 9]) - len(self.numbers)):
-            self.number()
-        names = rng.choice(
-            [*self.numbers], min(pick(rng, [1, 2, 2, 3, 9]), len(self.numbers)), replace=False
-        )
+        count = pick(rng, [1, 1, 2, 2, 2, 2, 3, 4, 6, 9])
+        for _ in range(count + rng.integers(2) - len(self.numbers)):
+            self.number() if rng.random() < 0.8 else self.quantity()
+        names = rng.choice([*self.numbers], count, replace=False)
         spoilt = self.spoil(names[0]) if rng.random() < 0.2 else []
         terms = np.array([self.numbers[name] for name in names])
         scatter = pick(rng, [0, log_uniform(rng, 0.003, 0.25)]) * rng.normal(size=self.rows)
-        if (terms > 0).all() and rng.random() < 0.6:
+        if (terms > 0).all() and count < 3 and rng.random() < 0.7:
             values = (
                 pick(rng, [1, log_uniform(rng, 0.01, 100)])
                 * terms[:2].prod(axis=0)
@@ -319,18 +298,22 @@ def simulate(rng: Generator, rows: int, most: int) -> Simulation:
     kinds = {
         "number": 5,
         "count": 2,
-        "label": 3,
+        "label": 4.5,
         "dependent": 2,
         "restricted": 1.5,
         "level": 2.5,
-        "relation": 2.5,
+        "relation": 3,
         "time": 2,
         "identifier": 2,
         "sparse": 0.15,
         "modes": 1,
+        "minority": 1,
+        "constant": 0.8,
+        "title": 1.2,
         "with_words": 0.7,
         "ledger": 0.25 + 2.5 * (rows > 5000),
     }
+    kinds = {"number": 1} if rows > 100_000 else kinds
     weights = np.array([*kinds.values()]) * rng.dirichlet(np.full(len(kinds), 1.5))
     for kind in rng.choice([*kinds], int(log_uniform(rng, 1, most)), p=weights / weights.sum()):
         getattr(table, kind)()
@@ -338,48 +321,3 @@ def simulate(rng: Generator, rows: int, most: int) -> Simulation:
         chosen = np.where(rng.random(rows) < 0.12, rng.integers(3, size=rows), np.arange(rows))
         table.columns = {name: cells[chosen] for name, cells in table.columns.items()}
     return table
-
-
-def reports(rng: Generator) -> tuple[pl.DataFrame, dict[tuple[int, str], str]]:
-    """Sources that report the same records and copy each other's mistakes; and the wrong cells."""
-    records, sources = int(log_uniform(rng, 30, 300)), rng.integers(5, 35)
-    record, source = np.nonzero(rng.random((records, sources)) < rng.uniform(0.6, 1))
-    accuracy = np.where(
-        rng.random(sources) < 0.3, 0.98, rng.uniform(rng.uniform(0.1, 0.7), 0.95, sources)
-    )
-    columns, wrong = (
-        {"source": words(rng, sources)[source], "record": words(rng, records)[record]},
-        {},
-    )
-    for name in map(str, range(rng.integers(2, 6))):
-        minutes = (
-            rng.integers(1440, size=records)
-            + rng.integers(-40, 40, (4, 1))
-            + rng.integers(9, size=(4, records))
-        )
-        minutes = minutes.ravel() % 1440
-        clocks = np.array(
-            [f"{each // 60 % 12 or 12}:{each % 60:02} {'ap'[each // 720]}.m." for each in minutes]
-        )
-        values = pick(
-            rng,
-            [
-                words(rng, 4 * records),
-                clocks,
-                clocks,
-                amounts(rng, 4 * records).round(3).astype(str),
-            ],
-        ).reshape(4, -1)
-        is_wrong = rng.random(len(record)) > accuracy[source] ** rng.uniform(0.3, 1.2)
-        copied = rng.integers(1, 4, sources)[source]  # most sources copy one other's mistakes
-        mistakes = np.where(
-            rng.random(len(record)) < rng.random(), copied, rng.integers(1, 4, len(record))
-        )
-        cells = values[is_wrong * mistakes, record]
-        is_blank = is_wrong & (rng.random(sources) < rng.uniform(0, 0.6))[source]
-        is_blank |= (rng.random(sources) * accuracy < pick(rng, [0, 0.1, 0.25]))[source]
-        columns[name] = np.where(is_blank, "", cells)
-        wrong |= {
-            (int(row), name): "source" for row in np.flatnonzero(columns[name] != values[0, record])
-        }
-    return pl.DataFrame(columns), wrong

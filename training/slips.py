@@ -15,6 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from training.vocabulary import english_word
+
 NUMBER = r"^-?\d+\.?\d*(e[-+]?\d+)?$"
 DATE = r"^(\d{4}[-/]\d\d[-/]\d\d|\d\d?/\d\d?/\d{4})"
 BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "?", "."]
@@ -23,7 +25,8 @@ LOOKALIKES = dict(zip("0o1li5s8b2z", "o0l11s5b8z2", strict=True))
 WORDS = (  # noqa: SIM905
     "tbd|tbc|TBA|unknown|Unknown|missing|see note|see above|xxx|XX|x|test|TEST|asdf|???|??|N/A?|"
     "#REF!|#VALUE!|#DIV/0!|#NAME?|error|ERROR|pending|not available|no data|check|todo|same|"
-    "delete|void|undefined|[object Object]|***|ask Bob|not sure"
+    "delete|void|undefined|[object Object]|***|ask Bob|not sure|to follow|n.k.|#SPILL!|call back|"
+    "xxxx|Test|see note|????|tbd|XXX|TBD"
 ).split("|")
 FILLERS = "-999 -9999 9999 999 99999 999999 -1 -99 99 9999999 -999.9 32767 65535".split()  # noqa: SIM905
 
@@ -43,6 +46,7 @@ class Column:
     table: pl.DataFrame
     name: str
     is_decided: bool  # other columns all but fix it
+    seed: int  # of the habits that its errors share
 
     @cached_property
     def cells(self) -> list[str]:
@@ -101,12 +105,22 @@ def bad_character(cell, rng, *_):
     return cell.replace(pick(rng, cell), pick(rng, [*"xxxzq?#_\ufffd", "\xc3\xa9"]))
 
 
-def cut(cell, rng, *_):
-    length = pick(
-        rng,
-        [len(cell) // 2] * 3
-        + [len(cell) - 1, len(cell) - rng.integers(2, 5), rng.integers(len(cell))],
-    )
+def lookalike(cell, rng, *_):
+    """A digit inside a word, as after scanning."""
+    inner = [found.start() for found in re.finditer(r"(?<=[^\W\d])[^\W\d](?=[^\W\d])", cell)]
+    at = pick(rng, inner) if inner else len(cell)
+    return cell[:at] + pick(rng, "0011345") + cell[at + rng.integers(2) :] if inner else cell
+
+
+def garbled(cell, rng, *_):
+    """An accent in UTF-8, read as Latin-1."""
+    at, accent = int(rng.integers(len(cell))), pick(rng, "\xe9\xe9\xe8\xfc\xf1\xf6\xe1")
+    return cell[:at] + accent.encode().decode("latin-1") + cell[at + 1 :]
+
+
+def cut(cell, rng, column, _):
+    lengths = [len(cell) // 2] * 3 + [len(cell) - 1, len(cell) - rng.integers(2, 5)]
+    length = pick(np.random.default_rng(column.seed), [*lengths, rng.integers(len(cell))])
     return cell[: max(1, length)] if rng.random() < 0.9 else cell[len(cell) - max(1, length) :]
 
 
@@ -139,7 +153,7 @@ def foreign(cell, rng, *_):
         for place in range(len(cell) + rng.integers(3))
     )
     word = (
-        "".join(letters)
+        pick(rng, ["".join(letters), english_word(rng), english_word(rng)])
         if len(cell) > 3
         else "".join(rng.choice([*string.ascii_lowercase], len(cell)))
     )
@@ -164,21 +178,20 @@ def scaled(*factors: float) -> Slip:
 
 
 def far(cell, rng, column, _):
-    low, high = column.numbers[[0, -1]]
-    reach = (
-        log_uniform(rng, 0.35, 4) * (high - low)
-        if rng.random() < 0.85
-        else log_uniform(rng, 4, 1e6) * (high - low)
-    )
-    reach = reach or log_uniform(rng, 1, 1e6) * max(abs(high), 1)
-    return column.like(cell, high + reach if rng.random() < 0.8 else low - reach)
+    """Past the column's range. How far, and on which side, is a habit of the column."""
+    habit, (low, high) = np.random.default_rng(column.seed), column.numbers[[0, -1]]
+    least = log_uniform(habit, 0.3, 1.2) if habit.random() < 0.85 else log_uniform(habit, 1, 1e5)
+    reach = least * rng.uniform(1, log_uniform(habit, 2, 8)) * (high - low)
+    reach = reach or log_uniform(rng, 1, 1e7) * max(abs(high), 1)
+    is_high = rng.random() < pick(habit, [1, 1, 1, 1, 0.6, 0])
+    return column.like(cell, high + reach if is_high else low - reach)
 
 
 def off(cell, rng, column, _):
     """By some of the column's own spread, which only the rest of its row can show."""
     low, high = np.quantile(column.numbers, [0.1, 0.9])
     return column.like(
-        cell, float(cell) + pick(rng, [-1, 1]) * log_uniform(rng, 0.15, 1.5) * (high - low)
+        cell, float(cell) + pick(rng, [-1, 1]) * log_uniform(rng, 0.04, 1.5) * (high - low)
     )
 
 
@@ -238,6 +251,12 @@ def at_night(cell, rng, column, _):
     return re.sub(r"([ T])\d\d:", rf"\g<1>{pick(rng, empty):02}:", cell) if len(empty) else cell
 
 
+def word(cell, rng, column, _):
+    """One of the few notes that are this column's habit."""
+    habit = np.random.default_rng(column.seed)
+    return pick(rng, habit.choice(WORDS, habit.integers(3, 20)).tolist())
+
+
 def one_of(options: list[str]) -> Slip:
     return lambda cell, rng, *_: pick(rng, options)
 
@@ -248,8 +267,8 @@ SLIPS: dict[str, Slip] = {
         for each in (typo, typos, bad_character, cut, padded, lost_mark, foreign)
     },
     **{each.__name__: each for each in (other_row, other_column, far, off, in_a_gap, digit_slip)},
-    **{each.__name__: each for each in (other_year, at_night)},
-    "word": one_of(WORDS),
+    **{each.__name__: each for each in (other_year, at_night, lookalike, garbled)},
+    "word": word,
     "blank": one_of([""]),
     "scale": scaled(10, 10, 10, 100, 1000, 0.1, 0.1, 0.01, -1),
     "multiple": scaled(3, 4, 5, 1 / 3, 1 / 4, 2, 0.5, 20),

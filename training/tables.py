@@ -14,6 +14,7 @@ import polars as pl
 
 from outvote.checks.cells.fitting import WIDEST
 from training import planter, simulated
+from training.reports import reports
 from training.slips import log_uniform, pick
 
 # Tables by which the product is judged elsewhere are never learnt from.
@@ -52,20 +53,21 @@ class Sources(NamedTuple):
         rows, wrong, is_small = int(log_uniform(rng, least, most)), {}, source == "small simulated"
         if is_simulated := "simulated" in source:
             if rng.random() < 0.03:
-                table, wrong = simulated.reports(rng)
+                table, wrong = reports(rng)
                 return Draw(table, wrong, len(table), source)
-            made = simulated.simulate(
-                rng, min(rows, 8000) if is_small else rows, 3 if is_small else 13
-            )
-            table, decided, wrong = pl.DataFrame(made.columns), made.decided, made.wrong
+            rows = int(log_uniform(rng, 200, 16_000)) if is_small and rows >= 100 else rows
+            rows = int(log_uniform(rng, 1e5, 4e5)) if is_small and rng.random() < 0.005 else rows
+            made = simulated.simulate(rng, rows, 4 if is_small else 13)
+            table, wrong = pl.DataFrame(made.columns), made.wrong
+            known = {"decided": made.decided, "crowded": made.crowded, "is_simulated": True}
         else:
-            table, decided = self._real(source, rng, rows)
+            table = self._real(source, rng, rows)
+            known = {"decided": planter.decided_columns(table)}
         if rng.random() < 0.1:
             table = planter.retyped(table, rng)
-        plant = partial(
-            planter.plant, decided=decided, rng=rng, is_simulated=is_simulated, are_few=is_small
-        )
-        if rng.random() < 0.15 and len(table) >= 100 and not wrong:
+        are_few = rng.random() < (0.85 if is_small else 0.12)
+        plant = partial(planter.plant, rng=rng, are_few=are_few, **known)
+        if rng.random() < (0.25 if is_small else 0.12) and len(table) >= 100 and not wrong:
             fitted = int(len(table) * rng.uniform(0.5, 0.85))
             earlier = plant(table[:fitted])[0] if rng.random() < 0.4 else table[:fitted]
             later, wrong = plant(table[fitted:])
@@ -75,9 +77,7 @@ class Sources(NamedTuple):
             wrong |= planted
         return Draw(table, wrong, len(table), source)
 
-    def _real(
-        self, source: str, rng: np.random.Generator, rows: int
-    ) -> tuple[pl.DataFrame, set[str]]:
+    def _real(self, source: str, rng: np.random.Generator, rows: int) -> pl.DataFrame:
         if source == "open data":
             files = _open_data(self.data / "tables/learn.tar.xz")
             table = _read_csv(files[pick(rng, self._in_folds([*files]))])
@@ -85,7 +85,8 @@ class Sources(NamedTuple):
         elif source == "matrices":
             matrices = _matrices(self.data / "corpus/tables.npz.xz")
             X = matrices[pick(rng, self._in_folds([*matrices]))]
-            X = X if rng.random() < 0.7 else (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-9)
+            if rng.random() < 0.3:
+                X = (X - X.mean(axis=0)) / X.astype(float).std(axis=0).clip(1e-9).astype(X.dtype)
             table, rows = pl.DataFrame(X).cast(pl.String), len(X)
         else:
             sizes = _rdatasets()
@@ -97,8 +98,7 @@ class Sources(NamedTuple):
             kept = rng.permutation(table.width)[: rng.integers(2, WIDEST + 1)]
             table = table[:, np.sort(kept).tolist()]
         start = int(rng.integers(max(len(table) - rows, 0) + 1))
-        table = table[start : start + rows]
-        return table, planter.decided_columns(table)
+        return table[start : start + rows]
 
     def _in_folds(self, names: list[str]) -> list[str]:
         return [

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from outvote.checks.cells.strata import Strata
 from outvote.operators.graph import Node, Rows, call, feature
 from outvote.operators.matches import RowMatches
+from outvote.operators.network import MISSING, standardise
 from outvote.operators.position import COMPANY, DIGITS, POSITION, Company, Digits, Distribution
 from outvote.operators.spelling import NearestWord
 from outvote.operators.tokens import TEXT, TokenCounts
@@ -49,6 +50,12 @@ def test_trees_agree_with_scikit_learns():
     assert_allclose(trees.apply(X), fitted.predict(X), atol=1e-6)
 
 
+def test_inputs_are_standardised_on_a_logarithmic_scale():
+    X, scaling = np.float32([[18], [-2], [0], [1e30], [MISSING]]), np.float32([[2], [1], [0.5]])
+    expected = [2 * np.log(10) - 2, -2 * np.log(2) - 2, -2, 6, np.nan]
+    assert_allclose(standardise(X, scaling)[:, 0], expected, 1e-6)
+
+
 def test_a_row_below_an_exit_skips_the_later_trees():
     zeros, leaves = np.zeros((2, 2), np.uint16), np.float32([[-5, 1], [10, 10]])
     trees = Trees(zeros, zeros.astype("f4"), leaves, np.array([[1.0, -2]]))
@@ -69,6 +76,27 @@ def test_positions_by_hand():
     assert far["deviations"] == pytest.approx(949 / 25.7, rel=0.05)
     assert far["gap_deviations"] == pytest.approx(900 / 25.7, rel=0.05)
     assert np.isnan(sample.apply(np.array([np.nan, np.inf]))).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "draw"), [("spacing", "exponential"), ("heavy_spacing", "pareto")]
+)
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_a_spacing_means_the_same_at_any_size(name, draw, rows):
+    rng, place, largest, planted = np.random.default_rng(0), POSITION.index(name), [], []
+    for _ in range(30):
+        values = np.sort(getattr(rng, draw)(2, rows))
+        sample = Distribution.fit(values, 1e-9)
+        own, far = sample.apply(values[-1] * np.array([1, 1e4]))[:, place]
+        largest, planted = [*largest, own], [*planted, far]
+    assert 2 < np.median(largest) < 9 < np.median(planted)
+
+
+def test_rounding_makes_no_new_value():
+    values = np.sort(normal(300, 1)[:, 0].round(1))
+    sample = Distribution.fit(values, 0.1)
+    for operator in (sample, Digits.fit(sample, values)):
+        assert_allclose(operator.apply(values * (1 + 1e-13)), operator.apply(values), atol=1e-9)
 
 
 def test_digits_by_hand():
@@ -115,12 +143,26 @@ def test_a_word_is_unknown_only_outside_the_vocabulary_and_the_column():
     assert [measured(STREETS, each)["unknown_words"] for each in texts] == [0, 1, 0]
 
 
+def test_debris_and_placeholders_by_hand():
+    def counts(text, *names):
+        return [measured(STREETS, text)[name] for name in names]
+
+    names = "digits_in_words", "marks_in_words", "symbols"
+    assert counts("Sm1th a@b Ren\u00c3\u00a9e", *names) == [1, 2, 1]
+    assert counts("7th O'Brien-Nu\u00f1ez 66", *names) == [0, 0, 0]
+    vocabulary = Vocabulary.of(["road"]).with_placeholders(["not known"], ["xx", "??"])
+    found = TokenCounts.fit(pl.Series(STREETS), False, vocabulary).apply(
+        pl.Series(["Not-Known", "XXXX", "#!*", "x", "known"])
+    )
+    assert found[:, TEXT.index("placeholder")].tolist() == [1, 2, 2, 0, 0]
+
+
 def test_the_nearest_word_must_have_enough_rows():
     nearest = NearestWord(["basic", "premium", "premiun"], np.array([50, 40, 2]), 2)
-    assert nearest.apply(pl.Series(["premiu", "basci"]), np.array([3.0, 3])).tolist() == [
-        [1, 1],
-        [0, 1],
-    ]
+    found = nearest.apply(pl.Series(["premiu", "absic"]), np.array([3.0, 3]))
+    assert found.tolist() == [[1, 1, 0, 0], [0, 1, 1, 0]]
+    numbered = NearestWord(["store 11"], np.array([9]), 0)
+    assert numbered.apply(pl.Series(["store 13"]), np.ones(1)).tolist() == [[0, 1, 0, 1]]
 
 
 def test_words_by_hand():

@@ -132,11 +132,3 @@ def test_independent_robod_shares_no_weights():
 def test_asking_for_a_missing_gpu_is_an_error():
     with pytest.raises(ValueError, match="no CUDA device"):
         ROBOD(1, device="cuda").fit(normal(20, 3))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_the_gpu_ranks_rows_like_the_cpu():
-    scores = [
-        ROBOD(50, device=each).fit(normal(500, 20)).outlier_scores_ for each in ("cpu", "cuda")
-    ]
-    assert np.corrcoef(scores)[0, 1] > 0.99

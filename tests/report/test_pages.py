@@ -2,7 +2,6 @@
 
 import json
 import re
-from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -41,15 +40,16 @@ def test_a_blamed_column_shows_however_wide_the_table(show):
     assert "20 more columns" in row.inner_text()
 
 
-def test_a_failed_batch_with_a_shift_and_a_trace(show, demo):
-    scan, none, times = copy(demo), np.empty(0, int), np.arange(50.0)
+def test_a_failed_batch_with_a_shift_and_a_trace(show, demo, monkeypatch):
+    none, times = np.empty(0, int), np.arange(50.0)
     trace = Trace(times, np.sin(times), np.full(50, -1.0), np.ones(50), times == 9, "load")
     shift = Shift(["card", "cash"], [0.8, 0.2], [0.4, 0.6])
-    scan.findings = [
+    findings = [
         Finding("gap", "gap", (), none, "load stops", trace=trace),
         Finding("shift", "shift", ("payment",), none, "more cash", fails=True, shift=shift),
     ]
-    page = show(scan)
+    monkeypatch.setattr(type(demo), "findings", findings)
+    page = show(demo)
     assert page.locator(".lead.failed").inner_text().startswith("The batch fails")
     first, second = page.locator(".finding").all()
     assert [each.locator(".badge").count() for each in (first, second)] == [1, 0]

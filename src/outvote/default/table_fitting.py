@@ -24,11 +24,9 @@ from outvote.ensembles.members import fit_and_score, prepare_copy
 from outvote.operators.ensemble import RowVotes, blend, detector_votes
 from outvote.operators.graph import Rows, call, feature
 from outvote.operators.matrices import Mapped
-from outvote.operators.pooling import RowOdds
 from outvote.stats.tails import rarely_reached
 from outvote.transforms.scaling import Scaling, fenced
 
-_POOLED = -4.0, 2.0
 _blend = partial(blend, slope=8.0, row_weight=1.6, step=0.4, cell_weight=0.2, growth=0.05)
 
 
@@ -36,16 +34,9 @@ def fit_default(
     training: Training, sample: Rows, total: int, choices: Choices, rng: np.random.Generator
 ) -> tuple[TableModel, np.ndarray]:
     """The model, and its scores of the sample, which was drawn from `total` rows."""
-    cells, odds = fit_cells(training, sample, choices.clean)
-    design, faults = (
-        Design.choose(training, cells.checks, in_groups=True),
-        _as_ratio(cells.log_odds),
-    )
-    places = training.schema.column_places
-    ties = [(each.suspect, np.unique(places[[*each.features]])) for each in cells.ties]
-    of_row = RowOdds(ties, *_POOLED)(cells.log_odds)
-    worst = _as_ratio(of_row)
-    worst_seen = sample.given(cells.log_odds, odds)[worst]
+    cells, of_row, seen = fit_cells(training, sample, choices.clean)
+    design = Design.choose(training, cells.checks, in_groups=True)
+    faults, worst, worst_seen = map(_as_ratio, (cells.log_odds, of_row, seen))
     ensemble = RowVotes([], None, call("zeros", feature(0)), call("stack", worst))
     votes, cutoff = np.zeros(len(sample)), Cutoff(0.0, 1.0)
     if design.node is not None:
@@ -72,7 +63,7 @@ def fit_method(
     training: Training, sample: Rows, rows: Rows, choices: Choices, seed: int
 ) -> tuple[TableModel, np.ndarray]:
     """A chosen method on standardised numbers and flags, and its scores of all `rows`."""
-    cells, _ = fit_cells(training, sample, choices.clean)
+    cells = fit_cells(training, sample, choices.clean).model
     design = Design.choose(training, cells.checks, in_groups=False)
     if design.node is None:
         raise ValueError("the method needs a column of numbers or of categories")

@@ -49,7 +49,7 @@ def _of_table(method: BaseDetector, table: Table, aside: list[str]) -> Model:
     schema, rows = Schema.of_numbers(names, np.column_stack(values)), Rows(values, {})
     is_whole = len(sample) == len(table) and not table.count_all
     training = Training(schema, rows, np.arange(len(sample)), is_whole)
-    cells, _ = fit_cells(training, rows, is_clean=False)
+    cells = fit_cells(training, rows, is_clean=False).model
     design = Design.choose(training, cells.checks, in_groups=False)
     nameless = copy(method)  # the schema matches the names, and hands on an array
     nameless.__dict__.pop("feature_names_in_", None)

@@ -25,6 +25,8 @@ POSITION = (
     "gap_inside",  # the widest before that one, which shows how usual gaps are
     "to_nearest",  # other value, in deviations
     "isolation",  # how many rows an even spread would put nearer than that one
+    "spacing",  # the highest ratio of a gap on that way to what an exponential tail would leave
+    "heavy_spacing",  # the same, for a Pareto tail
 )
 DIGITS = (
     "count",  # of the rows with this very value
@@ -209,6 +211,36 @@ def _bulk(knots: np.ndarray, step: float, deviations: float, gap: float) -> tupl
 
 
 @helper
+def _spacings(
+    knots: np.ndarray, inner: int, outer: float, past: float, scale: tuple[float, float, float]
+) -> tuple[float, float]:
+    """The gap from a knot to the `outer` value that so many rows are at or `past`.
+
+    By Renyi's theorem, the gaps in an exponential tail are alike once each is multiplied by the
+    rows past it. So it is compared with those just inside it. A Pareto tail is that in logarithms.
+    """
+    (middle, unit, step), total = scale, knots[2, -1]
+    side, inside = 1 if outer > middle else -1, max(min(20 + past / 4, (total - past) / 2), 1)
+    share = min((past + inside) / total, 1)
+    start = _quantile(knots, 1 - share if side > 0 else share)
+    first, edge = side * (start - middle) / unit, side * (knots[0, inner] - middle) / unit
+    first, slack = min(first, edge) - step / unit, step / unit
+    last = max(side * (outer - middle) / unit - slack, edge)
+    weight = past * np.log1p(inside / past)
+    heavy = (np.arcsinh(last) - np.arcsinh(edge)) / max(np.arcsinh(edge) - np.arcsinh(first), 1e-9)
+    return weight * (last - edge) / max(edge - first, 1e-9), weight * heavy
+
+
+@helper
+def _snapped(knots: np.ndarray, value: float) -> float:
+    """The knot that differs from the value only by rounding, if there is one."""
+    place = np.searchsorted(knots[0], value)
+    below, above = knots[0, max(place - 1, 0)], knots[0, min(place, knots.shape[1] - 1)]
+    nearest = below if abs(value - below) < abs(value - above) else above
+    return nearest if abs(nearest - value) <= 1e-11 * abs(value) else value
+
+
+@helper
 def _repeats(values: np.ndarray, row: int, found: np.ndarray) -> bool:
     """Whether the row before had this value. If so, its result is copied."""
     if row and values[row - 1] == values[row]:
@@ -227,6 +259,7 @@ def _positions(values: np.ndarray, knots: np.ndarray, step: float, found: np.nda
         reaches[1, index] = max(_quantile(knots, 1 - share) - middle, unit)
     # For each knot: the widest gap from the median up to it, its outer knot, and the one before.
     widest, edges, earlier = np.zeros(size), np.full(size, centre), np.zeros(size)
+    spacings, scale = np.zeros((size, 2)), (middle, unit, step)
     for side in (-1, 1):
         for outer in range(centre + side, size if side > 0 else -1, side):
             inner = outer - side
@@ -235,9 +268,14 @@ def _positions(values: np.ndarray, knots: np.ndarray, step: float, found: np.nda
             widest[outer] = own if is_wider else widest[inner]
             edges[outer] = outer if is_wider else edges[inner]
             earlier[outer] = widest[inner] if is_wider else earlier[inner]
-    for row, value in enumerate(values):
-        if not np.isfinite(value) or _repeats(values, row, found):
+            past = total - knots[1, outer] if side > 0 else knots[2, outer]
+            reached = knots[0, inner] + side * _gap(knots, inner, outer)
+            light, heavy = _spacings(knots, inner, reached, past, scale)
+            spacings[outer] = max(light, spacings[inner, 0]), max(heavy, spacings[inner, 1])
+    for row in range(len(values)):
+        if not np.isfinite(values[row]) or _repeats(values, row, found):
             continue
+        value = _snapped(knots, values[row])
         high, distance = int(value > middle), abs(value - middle)
         side, place = 2 * high - 1, np.searchsorted(knots[0], value)
         below, upto = _ranks(knots, value)
@@ -251,6 +289,10 @@ def _positions(values: np.ndarray, knots: np.ndarray, step: float, found: np.nda
         own = abs(value - knots[0, inner]) / (abs(knots[0, inner] - middle) + unit)
         if not is_knot and is_alone and own > gap:  # a new value opens a gap of its own
             gap, inside, past, width = own, gap, beyond, abs(value - knots[0, inner])
+        light, heavy = spacings[inner]
+        if not is_knot and is_alone:
+            own_light, own_heavy = _spacings(knots, inner, value, beyond, scale)
+            light, heavy = max(light, own_light), max(heavy, own_heavy)
         share = past / total
         first = 1 - share if high else 0.0
         spread = _quantile(knots, first + 0.8 * share) - _quantile(knots, first + 0.2 * share)
@@ -266,6 +308,7 @@ def _positions(values: np.ndarray, knots: np.ndarray, step: float, found: np.nda
         own_row[9], own_row[10], own_row[11] = past, past / total, spread / unit
         own_row[12], own_row[13] = inside, nearest / unit
         own_row[14] = (nearest - step) / unit * total / max(upto - below, 1)
+        own_row[15], own_row[16] = light, heavy
 
 
 @helper
@@ -301,9 +344,10 @@ def _around(knots: np.ndarray, value: float) -> tuple[float, float]:
 @kernel
 def _digits(values: np.ndarray, knots: np.ndarray, shares: np.ndarray, found: np.ndarray) -> None:
     total, size, middle = knots[2, -1], knots.shape[1], abs(_quantile(knots, 0.5))
-    for row, value in enumerate(values):
-        if not np.isfinite(value) or _repeats(values, row, found):
+    for row in range(len(values)):
+        if not np.isfinite(values[row]) or _repeats(values, row, found):
             continue
+        value = _snapped(knots, values[row])
         own, (below, upto) = found[row], _ranks(knots, value)
         place, count, beside = np.searchsorted(knots[0], value), max(upto - below, 1), 1.0
         for other in (place - 1, place + (upto > below)):

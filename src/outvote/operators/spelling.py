@@ -12,11 +12,17 @@ from outvote.operators.graph import Operator
 from outvote.operators.tokens import distinct
 
 NONE = np.iinfo(np.int32).max  # edits, where no word has enough rows
+_OWN, _TWIN = pl.col("own"), pl.col("twin")
+_DIFFERENCES = (
+    _OWN.str.head(1) != _TWIN.str.head(1),
+    _TWIN.str.replace_all("[0-9]+", "0") == _OWN.str.replace_all("[0-9]+", "0"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class NearestWord(Operator):
-    """For each text: the place of the nearest other word that has enough rows, and the edits.
+    """For each text: the place of the nearest other word that has enough rows, the edits, and
+    whether the two differ in their first character, and only in their digits.
 
     One slip leaves the start or the end of a text whole. So a text is compared only with its
     neighbours in alphabetical order, read forwards and backwards.
@@ -29,10 +35,12 @@ class NearestWord(Operator):
     def apply(self, cells: pl.Series, least: np.ndarray) -> np.ndarray:
         """Equal texts must ask for equally many rows. A null has no word."""
         values, places = distinct(cells)
-        wanted, found = np.zeros(len(values) + 1), np.tile([0, NONE], (len(values) + 1, 1))
-        wanted[places] = least
+        wanted = np.zeros(len(values) + 1)
+        wanted[places], found = least, np.tile([0, NONE, 0, 0], (len(values) + 1, 1))
         if len(values):
-            found[:-1] = np.transpose(self.nearest(values, wanted[:-1]))
+            twins, edits = self.nearest(values, wanted[:-1])
+            pairs = pl.DataFrame({"own": values, "twin": self._words[twins]}).select(_DIFFERENCES)
+            found[:-1] = np.column_stack([twins, edits, pairs.to_numpy()])
         return found[places]
 
     def nearest(self, values: pl.Series, least: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,5 +62,9 @@ class NearestWord(Operator):
 
     @cached_property
     def _orders(self) -> list[tuple[pl.Series, np.ndarray]]:
-        forms = (words := pl.Series(self.words)), words.str.reverse()
+        forms = self._words, self._words.str.reverse()
         return [(own.sort(), own.arg_sort().to_numpy()) for own in forms]
+
+    @cached_property
+    def _words(self) -> pl.Series:
+        return pl.Series(self.words, dtype=pl.String)

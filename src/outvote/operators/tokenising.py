@@ -12,7 +12,7 @@ LONGEST = 160  # characters of a text that are looked at
 MARK, SPACE, DIGIT, LOWER, UPPER = range(5)
 SQUEEZED, SHAPE, RUNS, CLASSES, LENGTH, WORD_COUNT, FIRST, LAST = range(8)
 FIRST_WORD, LAST_WORD, HEAD, TAIL, CHARACTER, PLACED, BIGRAM, TRIGRAM = range(8, 16)
-WORD, WORD_PAIR, PREFIX, VALUE, NEAR_VALUE, NEAR_WORD, WORD_PREFIX = range(16, 23)
+RUN_TRIGRAM, WORD, WORD_PAIR, PREFIX, VALUE, NEAR_VALUE, NEAR_WORD, WORD_PREFIX = range(16, 24)
 BASE = 1_000_003  # of a polynomial hash, so that a text's hash follows from its parts'
 
 
@@ -110,7 +110,7 @@ def tokenise(
     """Fills `tokens` (kind or content) and `words` (start or stop), and gives their numbers."""
     count, word_count, size = 0, 0, len(text)
     squeezed, shape, runs, present, last_run, whole, word, last_word = 0, 0, 0, 0, -1, 0, 0, 0
-    before, earlier, head, first_word = 1, 1, 0, 0
+    before, earlier, head, first_word, earlier_run = 1, 1, 0, 0, -1
     for place in range(size + 1):
         kind = int(classes[place]) if place < size else SPACE
         own = 2 if place == size else 57 if masks_digits and kind == DIGIT else text[place]
@@ -138,7 +138,9 @@ def tokenise(
             count = _put(tokens, count, PREFIX, whole)
         run = LOWER if is_letter else kind if kind != MARK else 8 + own
         shape = shape * BASE + (kind if kind != MARK else run)
-        runs = runs if run == last_run else runs * BASE + run
+        if run != last_run:
+            count = _put(tokens, count, RUN_TRIGRAM, (earlier_run * BASE + last_run) * BASE + run)
+            runs, earlier_run = runs * BASE + run, last_run
         present |= 1 << (run % 56)
         head = head * BASE + own if place < 3 else head
         whole, earlier, before, last_run = whole * BASE + own, before, own, run

@@ -20,6 +20,7 @@ from outvote.operators.tokenising import (
     DIGIT,
     LONGEST,
     LOWER,
+    MARK,
     NEAR_VALUE,
     NEAR_WORD,
     PREFIX,
@@ -36,7 +37,7 @@ from outvote.operators.tokenising import (
     slot_of,
     tokenise,
 )
-from outvote.operators.vocabulary import Vocabulary, is_listed
+from outvote.operators.vocabulary import Vocabulary, is_listed, placeholder_rank
 
 # Each of these gives the share of the rows with another value that have the token, and the number
 # of such values. Of a kind that a text has many of, the rarest counts.
@@ -57,6 +58,7 @@ TOKENS = (
     "placed_character",  # with its distance from the start
     "bigram",
     "trigram",
+    "run_trigram",
     "word",
     "word_pair",
     "prefix",  # the whole text, as the start of a longer value
@@ -81,6 +83,10 @@ SUMMARIES = (
     "unknown_words",  # that are neither in the vocabulary nor in any other value
     "known_words",  # that are in the vocabulary
     "near_unknown_word",  # `near_word`, among the words that are not
+    "digits_in_words",  # the digits that stand between two letters
+    "marks_in_words",  # the same of marks, but for those that names often have there
+    "symbols",  # that are not in ASCII, and that text in the wrong encoding is full of
+    "placeholder",  # its rank in the vocabulary's list of those, or 0
 )
 TEXT = (*(f"{kind}_{what}" for kind in TOKENS for what in ("rows", "values")), *SUMMARIES)
 
@@ -121,6 +127,7 @@ class TokenCounts(Operator):
             bool(self.masks_digits),
             self._table,
             self.vocabulary.bits,
+            self.vocabulary.placeholders,
             found,
         )
         return found[places]
@@ -146,9 +153,9 @@ class Fingerprint(Operator):
 
 def distinct(cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The distinct texts, and each cell's place among them. A null's is one past the last."""
-    values = cells.drop_nulls().unique()
-    places = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(len(values))
-    return values, places.to_numpy()
+    values = (cells.drop_nulls() if cells.null_count() else cells).unique()
+    places = cells.cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+    return values, (places.fill_null(len(values)) if cells.null_count() else places).to_numpy()
 
 
 @kernel
@@ -160,7 +167,7 @@ def _count(
     masks_digits: bool,
     table: np.ndarray,
 ) -> None:
-    tokens, words = np.empty((8 * LONGEST + 32, 2), np.int64), np.empty((LONGEST, 3), np.int64)
+    tokens, words = np.empty((9 * LONGEST + 32, 2), np.int64), np.empty((LONGEST, 3), np.int64)
     for index in range(len(rows)):
         text, kinds = lowered[starts[index] : starts[index + 1]], classes[starts[index] :]
         for place in range(tokenise(text, kinds, masks_digits, tokens, words)[0]):
@@ -205,9 +212,10 @@ def _measure(
     masks_digits: bool,
     table: np.ndarray,
     bits: np.ndarray,
+    placeholders: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    tokens, words = np.empty((8 * LONGEST + 32, 2), np.int64), np.empty((LONGEST, 3), np.int64)
+    tokens, words = np.empty((9 * LONGEST + 32, 2), np.int64), np.empty((LONGEST, 3), np.int64)
     for index in range(len(starts) - 1):
         text, kinds = (
             lowered[starts[index] : starts[index + 1]],
@@ -254,6 +262,8 @@ def _measure(
                 summary[10] = max(summary[10], rows_with(table, VALUE, suffix) / rows)
             prefix = prefix * BASE + text[place]
             suffix, power = suffix + text[-1 - place] * power, power * BASE
+        summary[19], summary[20], summary[21] = _debris(text, kinds)
+        summary[22] = placeholder_rank(placeholders, text, kinds)
         summary[11] = max(near_count(table, NEAR_VALUE, text, 0) / rows, 1)
         for place in range(word_count):
             start, stop, word = words[place, 0], words[place, 1], words[place, 2]
@@ -267,6 +277,18 @@ def _measure(
                 summary[16] += not is_known and uses <= rows
                 summary[17] += is_known
                 summary[18] = max(summary[18], 0 if is_known else ratio)
+
+
+@helper
+def _debris(text: np.ndarray, kinds: np.ndarray) -> tuple[int, int, int]:
+    digits, marks, symbols = 0, 0, 0
+    for place, own in enumerate(text):
+        is_inside = 0 < place < len(text) - 1 and min(kinds[place - 1], kinds[place + 1]) >= LOWER
+        joins = own in (38, 39, 45, 46, 47, 95) or 0x2010 <= own <= 0x2019  # & ' - . / _
+        digits += is_inside and kinds[place] == DIGIT
+        marks += is_inside and kinds[place] == MARK and not joins
+        symbols += 0x80 <= own < 0xC0 or own == 0xFFFD
+    return digits, marks, symbols
 
 
 @kernel

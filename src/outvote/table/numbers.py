@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with currencies, percents and brackets."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _DURATION = (
     r"(?:(?<days>[-+]?\d+) days?,? )?"
     r"(?<sign>[-+]?)(?:(?<hours>\d+):)?(?<minutes>\d+):(?<seconds>[0-5]\d(?:\.\d+)?)$"
 )
+# A quick test that every number without a unit passes, and most other texts fail.
+_LIKE_A_NUMBER = r"^[^a-z/]*\p{N}[^a-z/]*(e[^a-z/]*)?$|^[^/]*\p{N}:[^a-z]*$"
 ONE_GROUP = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # a thousand times more or less, by the decimal mark
 
 
@@ -53,14 +56,23 @@ def parse_numbers(column: pl.Series, decimal: Decimal, unit: str = "") -> np.nda
     if not len(hard):
         return values
     cells = tidy(column.gather(hard))
-    has_digit = cells.str.contains(r"\p{N}").fill_null(False).to_numpy()
+    may_be = (
+        cells.str.contains(_LIKE_A_NUMBER if not unit else r"\p{N}").fill_null(False).to_numpy()
+    )
     values[hard] = np.where(cells.is_null().to_numpy(), np.nan, STRAY)
-    if has_digit.any():
-        values[hard[has_digit]] = _parse_spelled(_bare(cells.filter(has_digit), unit), decimal)
+    if may_be.any():
+        values[hard[may_be]] = _parse_spelled(_bare(cells.filter(may_be), unit), decimal)
     return values
 
 
 def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
+    reading = _reading(decimal, text.str.contains(":", literal=True).any())
+    values = text.to_frame().select(reading).to_series().to_numpy()
+    return np.where(np.isinf(values), STRAY, values)
+
+
+@cache
+def _reading(decimal: Decimal, has_clock: bool) -> pl.Expr:
     def read(mark: Decimal) -> pl.Expr:
         cell = pl.first()
         digits = cell.str.replace_all(rf"[^\de+\-{mark}]", "").str.replace(",", ".")
@@ -70,12 +82,7 @@ def _parse_spelled(text: pl.Series, decimal: Decimal) -> np.ndarray:
 
     other: Decimal = "," if decimal == "." else "."
     stray = pl.when(pl.first().is_not_null()).then(STRAY)
-    values = (
-        text.to_frame()
-        .select(pl.coalesce(read(decimal), read(other), _sexagesimal(), stray))
-        .to_series()
-    )
-    return np.where(np.isinf(values.to_numpy()), STRAY, values.to_numpy())
+    return pl.coalesce(read(decimal), read(other), *[_sexagesimal()] * has_clock, stray)
 
 
 def _sexagesimal() -> pl.Expr:

@@ -1,6 +1,7 @@
 """Dates and times as people write them, read as seconds on the writer's own clock."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -122,6 +123,7 @@ def utc_offsets(column: pl.Series) -> np.ndarray:
     return ahead.cast(pl.Float64).to_numpy()
 
 
+@cache
 def _day(order: DateOrder) -> pl.Expr:
     words = pl.col("words").str.replace(r"^(\d{4} \d\d)$", "$1 01")  # a month is its first day
     words = words.str.replace(r"^([a-z]{3,9} \d{4})$", "1 $1")

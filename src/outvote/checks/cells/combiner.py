@@ -1,30 +1,26 @@
-"""The learnt verdict: boosted trees that turn a cell's measurements into its odds of being wrong.
+"""The learnt verdict, which turns a cell's measurements into its odds of being wrong.
 
 A first pass sees each cell by itself. A second also sees the first one's verdicts on the rest of
-the row and on the whole column. `python -m training` makes the weights.
+the row and on the whole column.
 """
 
-import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from safetensors.numpy import load
 from scipy.special import expit
 
 from outvote.checks.cells.check import Check, names_of
-from outvote.checks.cells.strata import Classes
-from outvote.core.record import Record
+from outvote.checks.cells.strata import Classes, divergence
+from outvote.checks.cells.weights import Weights
 from outvote.kernels.jit import kernel
 from outvote.operators.graph import Operator, Rows, call
-from outvote.operators.trees import Trees
+from outvote.operators.network import MISSING
 from outvote.stats.robust import median_of
 
 FLOOR = -7.0  # log odds of a cell that is not suspected, and the least of any
-MISSING = -1e30  # stands for a measurement that does not apply, and is below every other
 CONTEXT = (
     "first",  # the cell's own log odds, from the first pass
     "row_highest",  # of the row's other cells
@@ -35,35 +31,17 @@ CONTEXT = (
     "column_wrong",  # the share of the column's training cells that are likelier wrong than right
     "column_expected",  # their mean probability
     "column_doubtful",  # how many are neither clearly wrong nor clearly right
-    "column_surest",  # the median log odds of those that are likelier wrong, less its own
+    "column_surest",  # the median log odds of those that are likelier wrong
     "table_wrong",  # the same share, in the median column
     "table_doubtful",
-    "cohesion_highest",  # of the rows in which the column's cell is doubted
-    "cohesion_mean",
+    "band_rows",  # in which the column's cell has about the same log odds
+    "band_share",
+    "band_cohesion_highest",  # of those rows
+    "band_cohesion_mean",
+    "band_divergence",  # of those rows from all others
 )
-_DOUBTED = -1.5
-WEIGHTS_FILE = "weights.safetensors"
-
-
-@dataclass(frozen=True, eq=False)
-class Weights(Record):
-    names: list[str]  # of the measurements. The second pass has `CONTEXT` after them.
-    first: Trees
-    second: Trees | None  # what it adds to the first one's log odds
-
-    @classmethod
-    def read(cls, content: bytes) -> Self:
-        arrays = load(content)
-        passes = (
-            Trees(*(arrays[f"{name}.{each.name}"] for each in fields(Trees)))
-            for name in ("first", "second")
-        )
-        return cls(json.loads(arrays["names"].tobytes()), *passes)
-
-
-@cache
-def learnt_weights() -> Weights:
-    return Weights.read(files(__package__).joinpath(WEIGHTS_FILE).read_bytes())
+_BANDS = np.array([-5.0, -2.5, 0.0])  # log odds at which each begins
+_SUMMARISED = CONTEXT.index("column_wrong")
 
 
 class Measured(NamedTuple):
@@ -82,12 +60,16 @@ class _Inputs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Combiner(Operator):
-    """Each cell's log odds of being wrong, laid out (row, column)."""
+    """Each cell's log odds of being wrong, laid out (row, column).
+
+    A last column has the highest log odds that one of some cells which disagree is wrong.
+    """
 
     weights: Weights
     checks: list[Check]
     columns: np.ndarray  # for each feature, the place of its column
-    summaries: np.ndarray  # (column, those of `CONTEXT` that are the same for all its cells)
+    bands: np.ndarray
+    summaries: np.ndarray  # (column, band, the end of `CONTEXT`)
     ordinary: dict[int, Any]  # by column: a node for the cells whose value alone needs no measuring
 
     def apply(self, rows: Rows) -> np.ndarray:
@@ -109,7 +91,7 @@ class Combiner(Operator):
         def judge(column: int) -> Measured | None:
             if (measured := self._measure(rows, column)) is None:
                 return None
-            found = self.weights.first.apply(measured.values)
+            found = self.weights.log_odds(measured.values)
             chosen = measured.rows[is_open := found > FLOOR]
             odds[chosen, column] = found[is_open]
             return Measured(column, chosen, measured.values[is_open]) if len(chosen) else None
@@ -129,12 +111,13 @@ class Combiner(Operator):
         return Measured(column, chosen, values)
 
     def second_pass(self, rows: Rows, odds: np.ndarray, kept: list[Measured]) -> np.ndarray:
-        found = odds.copy()
-        for column, chosen, values in (
-            self.in_context(rows, odds, kept) if self.weights.second else ()
-        ):
-            added = self.weights.second.apply(values)  # type: ignore[union-attr]
-            found[chosen, column] = np.maximum(odds[chosen, column] + added, FLOOR)
+        found, network = np.c_[odds, np.full(len(odds), FLOOR)], self.weights.network
+        for column, chosen, values in self.in_context(rows, odds, kept) if network else ():
+            own, either = network.apply(values).T  # type: ignore[union-attr]
+            found[chosen, column] = np.maximum(own, FLOOR)
+            if self._links[column][0]:
+                is_tied = self.linked(rows, column, chosen, odds)[1] > 0
+                found[chosen[is_tied], -1] = np.maximum(found[chosen, -1], either)[is_tied]
         return found
 
     def in_context(self, rows: Rows, odds: np.ndarray, kept: list[Measured]) -> Iterator[Measured]:
@@ -144,31 +127,41 @@ class Combiner(Operator):
         padded = np.c_[odds, np.full(len(odds), FLOOR)]
         second, highest = np.partition(padded, -2, axis=1)[:, -2:].T if kept else (odds, odds)
         for column, chosen, values in kept:
-            own, context = odds[chosen, column], np.full((len(CONTEXT), len(chosen)), FLOOR, "f4")
-            context[0], context[2], context[5] = own, wrong[chosen] - (own > 0), 0
-            context[1] = np.where(likeliest[chosen] == column, second[chosen], highest[chosen])
-            for place, links in enumerate(self._links[column], 3):
-                for suspect, others in links:
-                    if (is_suspect := rows.get(suspect)[chosen]).any():
-                        linked = odds[chosen[is_suspect, None], others].max(axis=1)
-                        context[place, is_suspect] = np.maximum(context[place, is_suspect], linked)
-                        context[5] += is_suspect * (place == 4)
-            context[6:] = self.summaries[column, :, None]
-            context[CONTEXT.index("column_surest")] -= own
-            yield Measured(column, chosen, np.ascontiguousarray(np.hstack([values, context.T])))
+            own, found = odds[chosen, column], np.empty((len(chosen), len(CONTEXT)), np.float32)
+            found[:, 0], found[:, 2] = own, wrong[chosen] - (own > 0)
+            found[:, 1] = np.where(likeliest[chosen] == column, second[chosen], highest[chosen])
+            found[:, 3] = self.linked(rows, column, chosen, odds)[0]
+            found[:, 4], found[:, 5] = self.linked(rows, column, chosen, odds, are_given=False)
+            found[:, _SUMMARISED:] = self.summaries[column, self.bands.searchsorted(own)]
+            yield Measured(column, chosen, np.hstack([values, found]))
+
+    def linked(
+        self, rows: Rows, column: int, chosen: np.ndarray, odds: np.ndarray, are_given: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The highest `odds` of cells that each chosen one disagrees with, and in how many ways.
+
+        Those cells `are_given` to a check that suspects it, or else are suspected because of it.
+        """
+        highest, count = np.full(len(chosen), MISSING), np.zeros(len(chosen))
+        for suspect, others in self._links[column][not are_given]:
+            if len(some := np.flatnonzero(rows.get(suspect)[chosen])):
+                theirs = odds[chosen[some, None], others].max(axis=1)
+                highest[some], count[some] = np.maximum(highest[some], theirs), count[some] + 1
+        return highest, count
 
     def knowing(self, odds: np.ndarray, classes: Classes) -> Self:
         """With the summaries of a first pass over training rows, which are in these classes."""
         wrong, doubtful = (odds > 0).mean(axis=0), (np.abs(odds) < 3).sum(axis=0)
         table = np.tile([np.median(wrong), doubtful.mean()], (len(wrong), 1))
         means = (expit(odds) - expit(FLOOR)).mean(axis=0)
-        surest = [median_of(each[each > 0]) for each in odds.T]
-        cohesion = [
-            classes.cohesion(rows, np.zeros_like(rows), 1, column)[0]
-            for column, rows in enumerate(map(np.flatnonzero, odds.T > _DOUBTED))
-        ]
-        summaries = np.c_[wrong, means, doubtful, surest, table, np.fmax(cohesion, MISSING)]
-        summarised = replace(self, summaries=summaries)
+        summaries = np.full((len(wrong), len(_BANDS) + 1, len(CONTEXT) - _SUMMARISED), np.nan)
+        summaries[..., :6] = np.c_[wrong, means, doubtful, wrong + np.nan, table][:, None]
+        summaries[..., 6:8] = 0
+        for column in np.flatnonzero(odds.max(axis=0) > _BANDS[0]).tolist():
+            own = np.ascontiguousarray(odds[:, column])
+            summaries[column, :, 3] = median_of(own[own > 0])
+            summaries[column, 1:, 6:] = _of_bands(own, column, classes)
+        summarised = replace(self, bands=_BANDS, summaries=np.fmax(summaries, MISSING).astype("f4"))
         vars(summarised)["_inputs"] = self._inputs
         return summarised
 
@@ -216,9 +209,19 @@ class Combiner(Operator):
         return links  # type: ignore[return-value]
 
 
+def _of_bands(odds: np.ndarray, column: int, classes: Classes) -> np.ndarray:
+    """For each of `_BANDS`, what `CONTEXT` says of the rows whose cell is in it."""
+    rows, size = np.flatnonzero(odds > _BANDS[0]), len(_BANDS)
+    bands = _BANDS.searchsorted(odds[rows]) - 1
+    counts, tallies = np.bincount(bands, minlength=size), classes.tally(bands, size, column, rows)
+    tested = divergence(tallies, classes.totals[classes.columns != column] - tallies)
+    cohesion = classes.cohesion(rows, bands, size, column)
+    return np.c_[counts, counts / len(odds), cohesion, np.where(counts > 3, tested, np.nan)]
+
+
 @kernel
 def _place(block: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
-    """Copies measurements to where the trees read them, as finite numbers."""
+    """Copies measurements to where the weights read them, as finite numbers."""
     for row in range(len(values)):
         for index in range(min(len(places), block.shape[1])):
             if places[index] >= 0:

@@ -1,15 +1,16 @@
 """Fitting every check of cells to a table."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from outvote.checks.cells import measures
 from outvote.checks.cells.check import Check
-from outvote.checks.cells.combiner import FLOOR, Combiner, Weights, learnt_weights
+from outvote.checks.cells.combiner import FLOOR, Combiner
 from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
+from outvote.checks.cells.weights import Weights, learnt_weights
 from outvote.core.faults import reporting_bugs
 from outvote.operators.graph import Rows, call, feature
 from outvote.stats.robust import nearest_slip
@@ -32,11 +33,17 @@ def fit_checks(training: Training) -> list[Check]:
 
 def combine(checks: list[Check], training: Training, weights: Weights) -> Combiner:
     """A combiner that can make its first pass."""
-    return Combiner(weights, checks, training.schema.column_places, np.empty((0, 0)), {})
+    return Combiner(weights, checks, training.schema.column_places, np.empty(0), np.empty(0), {})
 
 
-def fit_cells(training: Training, sample: Rows, is_clean: bool) -> tuple[CellModel, np.ndarray]:
-    """The model, and its log odds for a sample of the training rows."""
+class Fitted(NamedTuple):
+    model: CellModel
+    of_row: Any  # a node for the log odds that a row has a wrong cell
+    seen: np.ndarray  # its values in the sample
+
+
+def fit_cells(training: Training, sample: Rows, is_clean: bool) -> Fitted:
+    """The checks learn from all training rows, and the combiner's context from a sample of them."""
     checks = fit_checks(training)
     combiner = combine(checks, training, learnt_weights())
     first, kept = combiner.first_pass(sample, training.map)
@@ -44,7 +51,7 @@ def fit_cells(training: Training, sample: Rows, is_clean: bool) -> tuple[CellMod
     odds = combiner.second_pass(sample, first, kept)
     node = replace(combiner, ordinary=_ordinary_levels(training, sample, first))()
     # A table has errors in a few columns, however many it has. A clean one shows its false alarms.
-    lowered = float(np.log(odds.shape[1] / WIDEST))
+    lowered = float(np.log(first.shape[1] / WIDEST))
     if (lowered := max(lowered, rarely_reached(odds.max(axis=1)) * is_clean)) > 0:
         node, odds = np.maximum(node - lowered, FLOOR), np.maximum(odds - lowered, FLOOR)
     usual, units = dict[int, np.ndarray](), dict[int, list[float]]()
@@ -56,7 +63,12 @@ def fit_cells(training: Training, sample: Rows, is_clean: bool) -> tuple[CellMod
         if len(right := right if len(right) else wrong):
             usual[index] = right[(_QUANTILES * (len(right) - 1)).round().astype(int)]
             units |= {index: found} if (found := _units(wrong, right)) else {}
-    return CellModel(checks, node, usual, units), odds
+    of_cells = call("columns", node, np.arange(first.shape[1]))
+    # Where no cell is doubted, as in a row that is taken to be right, no tie is either.
+    of_row = np.where(call("row_max", of_cells) > FLOOR, call("row_max", node), FLOOR)
+    return Fitted(
+        CellModel(checks, of_cells, usual, units), of_row, sample.given(node, odds)[of_row]
+    )
 
 
 def _ordinary_levels(training: Training, sample: Rows, odds: np.ndarray) -> dict[int, Any]:

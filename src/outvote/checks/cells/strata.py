@@ -26,13 +26,16 @@ class Strata(NamedTuple):
         codes = np.ascontiguousarray(codes, np.int32)
         counts = [np.bincount(each) for each in codes.T]
         pairs = max(len(rows) * (len(rows) - 1), 1)
-        return Classes(codes, np.array([c @ (c - 1.0) / pairs for c in counts]), self.columns)
+        chances = np.array([each @ (each - 1.0) / pairs for each in counts])
+        totals = [np.bincount(np.arange(len(c)) % _CLASSES, c, _CLASSES) for c in counts]
+        return Classes(codes, chances, self.columns, np.reshape(totals, (-1, _CLASSES)))
 
 
 class Classes(NamedTuple):
     codes: np.ndarray  # (row, column)
     chances: np.ndarray  # that two rows agree, in each column
     columns: np.ndarray
+    totals: np.ndarray  # the tally of all rows
 
     def cohesion(self, rows: np.ndarray, groups: np.ndarray, size: int, column: int) -> np.ndarray:
         """`COHESION` of each of `size` groups of these rows, apart from in their own column.
@@ -46,10 +49,12 @@ class Classes(NamedTuple):
             _cohesion(rows, groups.astype(np.int64), counts, *self[:2], others, found)
         return found
 
-    def tally(self, groups: np.ndarray, size: int, column: int) -> np.ndarray:
-        """The rows of each group below `size`, laid out (group, other column, class)."""
+    def tally(
+        self, groups: np.ndarray, size: int, column: int, rows: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Of all rows or these, laid out (group below `size`, other column, class)."""
         counts = np.zeros((size, self.codes.shape[1], _CLASSES), np.float32)
-        _tally(groups.astype(np.int64), self.codes, counts)
+        _tally(groups.astype(np.int64), self.codes if rows is None else self.codes[rows], counts)
         return counts[:, self.columns != column]
 
 

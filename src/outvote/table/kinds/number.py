@@ -139,7 +139,10 @@ class NumberColumn(Column):
 
 
 def some_cells(column: pl.Series) -> pl.Series:
-    return column.drop_nulls().gather_every(1 + len(column) // 200)
+    filled = column.drop_nulls() if column.null_count() else column
+    return (
+        filled if len(column) < 200 else filled[np.arange(0, len(filled), 1 + len(column) // 200)]
+    )
 
 
 def has_clock(column: pl.Series) -> bool:

@@ -47,6 +47,8 @@ def fit(training: Training) -> list[Check]:
             "commoner": twin_rows / count,
             "twin_rows": twin_rows,
             "longer": length - twin_length,
+            "first_differs": call("columns", found, 2),
+            "only_digits_differ": call("columns", found, 3),
             "as_near": np.where(distance < crowding[0], 0, as_near),
         }
         measured["divergence"] = call(

@@ -1,6 +1,7 @@
 """How like the rest of its column a text is written: its shape, characters, n-grams and words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -21,7 +22,17 @@ from outvote.table.text import shapes
 VOCABULARY_FILE = "english.bloom"
 _COUNTED, _EXAMINED = 30_000, 1000  # rows whose tokens are counted, and that show what is usual
 _RANKED = "characters", "trigram_surprise"  # these are also placed among the column's own
+_AVERAGED = "words digit_share new_words unknown_words known_words digits_in_words placeholder"
 _USUAL_SHARE = 0.01  # a shape or a character that fewer of the other rows have can be named
+# What stands in for a value. The combiner learns how much each list counts, and in what columns.
+_NOTES = (
+    "unknown|unk|missing|pending|tbd|tbc|tba|not available|not applicable|not known|no data|na|"
+    "not sure|undefined|unspecified|blank|empty|void|same|ditto|see above|see below|none given"
+)
+_JUNK = (
+    "??|xx|zz|test|testing|asdf|qwerty|dummy|sample|todo|check|delete|error|see note|see notes|"
+    "#ref!|#value!|#div/0!|#name?|#num!|#null!|[object object]|lorem ipsum|placeholder|fixme"
+)
 
 
 def fit(training: Training) -> list[Check]:
@@ -57,7 +68,8 @@ def fit(training: Training) -> list[Check]:
 @cache
 def _english() -> Vocabulary:
     content = files("outvote.checks.cells").joinpath(VOCABULARY_FILE).read_bytes()
-    return Vocabulary(np.frombuffer(content, np.uint8).copy())
+    words = replace(Vocabulary.of([]), bits=np.frombuffer(content, np.uint8).copy())
+    return words.with_placeholders(_NOTES.split("|"), _JUNK.split("|"))
 
 
 def _column(found: Any, name: str) -> Any:
@@ -67,10 +79,7 @@ def _column(found: Any, name: str) -> Any:
 def _usual(found: np.ndarray, filled: float) -> dict[str, float]:
     """For each kind of token, the share of the rows whose rarest one no other value has."""
     unique = {kind: np.mean(found[:, TEXT.index(f"{kind}_rows")] == 0) for kind in TOKENS}
-    means = {
-        name: found[:, TEXT.index(name)].mean()
-        for name in (*_RANKED, "words", "digit_share", "new_words", "unknown_words", "known_words")
-    }
+    means = {name: found[:, TEXT.index(name)].mean() for name in (*_RANKED, *_AVERAGED.split())}
     shares = {
         name: np.mean(found[:, TEXT.index(name)] > 1)
         for name in ("count", "near_value", "near_word", "starts_with_value")
