@@ -10,6 +10,7 @@ from outvote.checks.cells.combiner import CONTEXT, FLOOR, Combiner, Measured
 from outvote.checks.cells.fitting import combine, fit_checks
 from outvote.checks.cells.training import Training
 from outvote.checks.cells.weights import Weights
+from outvote.default.fitting import SAMPLE_ROWS
 from outvote.operators.graph import Rows
 from outvote.operators.network import MISSING
 from outvote.table.spelling import Spelling
@@ -18,7 +19,7 @@ from training.tables import Draw
 
 _MOST_WRONG, _MOST_RIGHT = 15, 6  # cells that are kept of one column, besides the hard ones
 _SIMULATED = 2  # the weight of a table whose labels are all known to be true
-_TRUSTED = (5, 60), (0.5, 2.2)  # doubted cells in a real column, and the weight of its right ones
+_TRUSTED = (3, 30), (0.15, 2.5)  # doubted cells in a real column, and the weight of each
 
 
 class Examples(NamedTuple):
@@ -84,9 +85,13 @@ class Fitted:
         return self._knowing(combiner, odds).second_pass(self.rows, odds, kept)[:, :-1]
 
     def _knowing(self, combiner: Combiner, odds: np.ndarray) -> Combiner:
-        seen = self.training.rows
+        """From a sample of the training rows, as in a fit."""
+        seen, rng = self.training.rows, np.random.default_rng(0)
         odds = odds if self.rows is seen else combiner.first_pass(seen)[0]
-        return combiner.knowing(odds, self.training.classes)
+        if len(seen) <= SAMPLE_ROWS:
+            return combiner.knowing(odds, self.training.classes)
+        chosen = np.sort(rng.choice(len(seen), SAMPLE_ROWS, replace=False))
+        return combiner.knowing(odds[chosen], self.training.strata.of(seen.take(chosen)))
 
     def _sample(
         self, labels: np.ndarray, doubt: np.ndarray, errors: int, rng: np.random.Generator
@@ -102,8 +107,12 @@ class Fitted:
         chances = np.where(is_wrong, _MOST_WRONG / max(is_wrong.sum(), 1), of_right).clip(max=1)
         kept, doubted = rng.random(len(chances)) < chances, (doubt * 3).clip(max=1) @ ~is_wrong
         share = (1 + (errors + doubted) / 5) ** -0.6
+        return kept, share / chances[kept] * self._trust(is_wrong, doubt)[kept]
+
+    def _trust(self, is_wrong: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        """A real table's few odd cells are often its own errors, and its many are its nature."""
         if self.draw.is_simulated:
-            share *= _SIMULATED
-        else:  # a real table's few odd cells are often its own errors; its many are its nature
-            share *= np.where(is_wrong[kept], 1, np.interp(doubted, *_TRUSTED))
-        return kept, share / chances[kept]
+            return np.full(len(doubt), _SIMULATED)
+        oddness = (60 * doubt).clip(max=1) * ~is_wrong
+        of_odd, of_plain = np.interp([oddness.sum(), np.inf], *_TRUSTED)
+        return np.where(is_wrong, 1, of_plain + oddness * (of_odd - of_plain))

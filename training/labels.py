@@ -11,9 +11,13 @@ from training.slips import log_uniform, pick
 from training.vocabulary import english_word, english_words
 
 QUALIFIERS = ["plus", "extra", "north", "east", "light", "pro", "junior", "two", "other", "express"]
-CROWDED = ("numbered", "grades")  # styles whose labels differ by an edit, so that no slip shows
+CROWDED = (
+    "numbered",
+    "grades",
+    "stem",
+)  # styles whose labels differ by an edit, so that no slip shows
 STYLES = [*["plain"] * 3, *["title"] * 2, "phrase", "code", "letters", "marked", "qualified"]
-STYLES += [*CROWDED, "rhyming", "stem"]
+STYLES += [*CROWDED, *CROWDED[1:], "rhyming", "marked"]
 # What names and titles hold now and then, and is no error.
 DECORATIONS = (
     *("{n}th {a}", "{a} {n}", "{n} {a}", "{d}D {a}", "{a} {b}-{d}", "{a} {n}-{c}", "{a} {c}{d}"),
@@ -79,8 +83,13 @@ def _styled(rng: Generator, names: list[str], style: str, prefix: str, digits: i
             letters = (
                 rng.choice([*string.ascii_uppercase], 3).tolist() + [*"123"][: rng.integers(4)]
             )
-            sizes = rng.integers(2, 4 + digits, count)
-            return ["".join(rng.choice(letters, size)) for size in sizes]
+            found, sizes = [], rng.integers(2, 4 + digits, count)
+            for size in sizes:  # many are an earlier one with a character more, less or changed
+                near, at = pick(rng, found or [""]), rng.integers(4)
+                near = near[:at] + pick(rng, ["", *letters]) + near[at + rng.integers(2) :]
+                is_near = len(near) > 1 and rng.random() < 0.6
+                found.append(near if is_near else "".join(rng.choice(letters, size)))
+            return found
         case "stem":  # abbreviations, of which some share all but their end
             ends = rng.choice(["", *string.ascii_uppercase], count)
             return [others[at // 3][:3].upper() + end for at, end in enumerate(ends)]

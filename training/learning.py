@@ -29,7 +29,7 @@ from training.vocabulary import write_vocabulary
 LEARNT, LEFT_OUT = tuple(range(9)), (9,)  # folds
 # Each round's share of the draws, and how many samples the network then learns from for each draw
 # so far. A round's weights show the next one which right cells are hard, and give it their context.
-ROUNDS = (0.05, 0), (0.3, 700), (0.65, 1100)
+ROUNDS = (0.03, 0), (0.27, 800), (0.7, 1100)
 _MATTERS = -3.5  # log odds: the screen should pass a cell that the network puts above them
 STARTED = time.monotonic()
 
@@ -118,7 +118,7 @@ def main() -> None:
     parser.add_argument(
         "data", type=Path, help="the folder of data that docs/benchmarks.md describes"
     )
-    parser.add_argument("--draws", type=int, default=8000, help="of tables with planted errors")
+    parser.add_argument("--draws", type=int, default=12_000, help="of tables with planted errors")
     parser.add_argument("--output", type=Path, default=files("outvote.checks.cells") / WEIGHTS_FILE)
     options = parser.parse_args()
     write_vocabulary()

@@ -27,7 +27,12 @@ def kinds_for(column: Column, is_simulated: bool, is_crowded: bool) -> dict[str,
     """The kinds that suit the column, each with its weight."""
     filled, decided = column.filled, column.is_decided and len(column.counts) > 1
     is_full, counts = len(filled) == len(column.table), column.counts["count"]
-    kinds = {"other_column": 1.0, "word": 0.9, "other_row": 3.0 * decided, "placeholder": 0.1}
+    kinds = {
+        "other_column": 1.0,
+        "word": 0.9,
+        "other_row": (3 + 3 * is_simulated) * decided,
+        "placeholder": 0.1,
+    }
     kinds["blank"] = (0.3 + 1.2 * is_simulated) * is_full
     if filled.str.contains(DATE).all():
         has_clock = filled.str.contains(r"[ T]\d\d:").all()
@@ -65,7 +70,7 @@ def kinds_for(column: Column, is_simulated: bool, is_crowded: bool) -> dict[str,
         "lost_mark": (0.5 + 2 * is_simulated) * filled.str.contains(r"[^\w ]").mean(),
         "variant": 1.8 * (counts[0] >= 15),
     }
-    return kinds | {"foreign": (1 + 3 * is_simulated) * (counts[-1] >= 10)}
+    return kinds | {"foreign": (1 + 5 * is_simulated) * (counts[-1] >= 10)}
 
 
 def plant(

@@ -28,6 +28,8 @@ def amounts(rng: Generator, count: int) -> np.ndarray:
             (rng.random(count) < rng.uniform(0.03, 0.7))
             * rng.lognormal(0, pick(rng, [0, 0.5, 1]), count)
         ),
+        lambda: centre + rng.normal(size=count) * (rng.random(count) > rng.uniform(0.05, 0.7)),
+        lambda: (rng.gamma(rng.uniform(1, 4), size=count) * 5).round() / 5,
         lambda: (centre + rng.normal(size=count)).clip(
             centre - rng.uniform(1, 3), centre + rng.uniform(2, 4)
         ),
@@ -69,7 +71,7 @@ class Simulation:
 
     def key(self, most: float = 4000) -> np.ndarray:
         if not self.keys or self.rng.random() < 0.2:
-            self.label(most)
+            self.entity() if most > 9 and self.rng.random() < 0.4 else self.label(most)
         return pick(self.rng, self.keys[-2:])
 
     def number(self) -> None:
@@ -86,8 +88,12 @@ class Simulation:
         is_word, cells = rng.random(self.rows) < log_uniform(rng, 0.06, 0.85), values.astype(str)
         codes = rng.integers(10**5, 10**6, self.rows).astype(str)
         lettered = [f"{each[:4]}{pick(rng, 'ABCD')}{each[5]}" for each in codes]
-        forms = [(words(rng, 1)[0], cells), (f"<{values.min()}", cells), (lettered, codes)]
-        self.add(np.where(is_word, *pick(rng, forms)))
+        whole = np.char.mod(
+            pick(rng, ["%d", "%d%%"]), rng.integers(rng.integers(90), 101, self.rows)
+        )
+        forms = [(words(rng, 1, "plain")[0], each) for each in (cells, whole, whole)]
+        forms += [(f"<{values.min()}", cells), (lettered, codes)]
+        self.crowded.add(self.add(np.where(is_word, *pick(rng, forms))))
 
     def count(self) -> None:
         rng, rows = self.rng, self.rows
@@ -118,12 +124,31 @@ class Simulation:
         )
         power = pick(rng, [0, 0.7, 1, 1.4, 2.5 if size < 9 else 1])
         shares = (np.arange(size) + rng.uniform(1, 8)) ** -power
-        if rng.random() < 0.3:  # some levels are common, and the others far less so
+        if rng.random() < 0.4:  # some levels are common, and the others far less so
             shares = np.where(rng.random(size) < 0.6, 1, log_uniform(rng, 0.015, 0.3))
             shares = (shares * rng.lognormal(0, 0.5, size)).clip(shares.sum() * 4 / self.rows)
         codes = rng.choice(size, self.rows, p=shares / shares.sum())
         self.keys.append(codes if rng.random() < 0.8 else np.arange(self.rows) % size)
         self.add_labels(self.keys[-1], size)
+
+    def entity(self) -> None:
+        """A label with only a few rows for each value."""
+        size = max(int(self.rows / log_uniform(self.rng, 3, 40)), 2)
+        evenly = np.arange(self.rows) % size
+        self.keys.append(
+            pick(self.rng, [evenly, np.sort(evenly), self.rng.choice(evenly, self.rows)])
+        )
+        self.add_labels(self.keys[-1], size)
+
+    def codes(self) -> None:
+        """Many numbers that name things, of which some are common and others seen once."""
+        rng, size = self.rng, max(self.rows // self.rng.integers(4, 40), 5)
+        shares = rng.lognormal(0, rng.uniform(1, 2), size)
+        self.keys.append(rng.choice(size, self.rows, p=shares / shares.sum()))
+        numbers = rng.choice(int(size * log_uniform(rng, 2, 1000)), size, replace=False)
+        self.crowded.add(
+            self.add(np.char.mod(pick(rng, ["%d", "%d", "c%d"]), numbers)[self.keys[-1]])
+        )
 
     def add_labels(self, codes: np.ndarray, size: int, is_decided: bool = False) -> None:
         if self.rng.random() < 0.12 and size < self.rows / 2:
@@ -132,7 +157,7 @@ class Simulation:
         else:
             style = pick(self.rng, STYLES)
             name = self.add(words(self.rng, size, style)[codes], is_decided)
-        self.crowded |= {name} if style in (*CROWDED, "stem") else set()
+        self.crowded |= {name} if style in CROWDED else set()
 
     def title(self) -> None:
         self.add(np.resize(titles(self.rng, min(self.rows, 5000)), self.rows))
@@ -183,7 +208,7 @@ class Simulation:
         self.add_number(
             levels[key] * np.exp(scatter) * units
             if rng.random() < 0.7
-            else levels[key] + levels.std() * scatter,
+            else levels[key] - pick(rng, [0, 1, 1]) * levels.mean() + levels.std() * scatter,
             True,
         )
 
@@ -249,7 +274,7 @@ class Simulation:
         self.add_number(signs * np.exp(rng.normal(5, 1.5, len(shares))[key] + scatter), False, 2)
 
     def time(self) -> None:
-        rng, rows = self.rng, self.rows
+        rng, rows, keys = self.rng, self.rows, len(self.keys)
         days = rng.integers(int(log_uniform(rng, 7, 4000)), size=rows)
         hours = pick(
             rng,
@@ -263,7 +288,12 @@ class Simulation:
         seconds = pick(rng, [np.sort, np.array])(
             86400 * (days + rng.integers(12_000, 21_000)) + (3600 * hours).astype(int)
         )
-        unit = pick(rng, ["D", "s", "s"])
+        if rng.random() < 0.12:  # the day of the export, or of a migration
+            is_same = rng.random(rows) < rng.uniform(0.1, 0.8)
+            seconds = np.where(is_same, pick(rng, [np.min, np.max, np.max])(seconds), seconds)
+        if rng.random() < 0.25:  # the time of day may set a level
+            self.keys.append((seconds // 3600 + 6) % 24 // 12)
+        unit = pick(rng, ["D", "s", "s"]) if len(self.keys) == keys else "s"
         self.add(np.datetime_as_string(seconds.astype("datetime64[s]"), unit))
         if rng.random() < 0.3:
             later = seconds + (log_uniform(rng, 600, 1e6) * rng.lognormal(0, 0.5, rows)).astype(int)
@@ -296,11 +326,12 @@ def simulate(rng: Generator, rows: int, most: int) -> Simulation:
     """With up to so many kinds of column."""
     table = Simulation(rng, rows)
     kinds = {
-        "number": 5,
+        "number": 6,
         "count": 2,
-        "label": 4.5,
-        "dependent": 2,
-        "restricted": 1.5,
+        "label": 6,
+        "dependent": 3.5,
+        "codes": 1,
+        "restricted": 2.5,
         "level": 2.5,
         "relation": 3,
         "time": 2,
@@ -310,7 +341,7 @@ def simulate(rng: Generator, rows: int, most: int) -> Simulation:
         "minority": 1,
         "constant": 0.8,
         "title": 1.2,
-        "with_words": 0.7,
+        "with_words": 1.3,
         "ledger": 0.25 + 2.5 * (rows > 5000),
     }
     kinds = {"number": 1} if rows > 100_000 else kinds

@@ -21,11 +21,11 @@ from training.slips import log_uniform, pick
 JUDGED = ("diamond", "flights", "weather", "avengers", "taxi")
 # Small tables cost little, and each shows one structure with a few errors that only it can tell.
 _SHARES = {
-    "open data": 0.3,
-    "Rdatasets": 0.08,
-    "matrices": 0.06,
-    "simulated": 0.14,
-    "small simulated": 0.42,
+    "open data": 0.21,
+    "Rdatasets": 0.055,
+    "matrices": 0.03,
+    "simulated": 0.06,
+    "small simulated": 0.645,
 }
 
 
@@ -52,11 +52,11 @@ class Sources(NamedTuple):
         least, most = pick(rng, [(100, 5000)] * 45 + [(8, 100)] * 3 + [(5000, 100_000)] * 2)
         rows, wrong, is_small = int(log_uniform(rng, least, most)), {}, source == "small simulated"
         if is_simulated := "simulated" in source:
-            if rng.random() < 0.03:
-                table, wrong = reports(rng)
+            if rng.random() < 0.02:
+                table, wrong = reports(rng, self._real("open data", rng, 1000))
                 return Draw(table, wrong, len(table), source)
             rows = int(log_uniform(rng, 200, 16_000)) if is_small and rows >= 100 else rows
-            rows = int(log_uniform(rng, 1e5, 4e5)) if is_small and rng.random() < 0.005 else rows
+            rows = int(log_uniform(rng, 1e5, 4e5)) if is_small and rng.random() < 0.008 else rows
             made = simulated.simulate(rng, rows, 4 if is_small else 13)
             table, wrong = pl.DataFrame(made.columns), made.wrong
             known = {"decided": made.decided, "crowded": made.crowded, "is_simulated": True}
@@ -65,7 +65,7 @@ class Sources(NamedTuple):
             known = {"decided": planter.decided_columns(table)}
         if rng.random() < 0.1:
             table = planter.retyped(table, rng)
-        are_few = rng.random() < (0.85 if is_small else 0.12)
+        are_few = rng.random() < (0.8 if is_small else 0.12)
         plant = partial(planter.plant, rng=rng, are_few=are_few, **known)
         if rng.random() < (0.25 if is_small else 0.12) and len(table) >= 100 and not wrong:
             fitted = int(len(table) * rng.uniform(0.5, 0.85))

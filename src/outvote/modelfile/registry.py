@@ -8,8 +8,9 @@ from importlib import import_module
 _CLASSES = {
     "checks.batches.profile": "Histogram Profile",
     "checks.cells.check": "Check",
-    "checks.cells.combiner": "Combiner Weights",
+    "checks.cells.combiner": "Combiner",
     "checks.cells.model": "CellModel",
+    "checks.cells.weights": "Weights",
     "checks.rows.members": "LogLOF",
     "checks.rows.neighbour_vote": "NeighbourVote",
     "checks.rows.staged": "FencedZScore StagedEnsemble",

@@ -224,6 +224,9 @@ def _spacings(
     share = min((past + inside) / total, 1)
     start = _quantile(knots, 1 - share if side > 0 else share)
     first, edge = side * (start - middle) / unit, side * (knots[0, inner] - middle) / unit
+    if first >= edge and past > 20:  # equal values show no scale, but the many past them do
+        further = _quantile(knots, 1 - 0.8 * past / total if side > 0 else 0.8 * past / total)
+        first = edge - abs(further - outer) / unit * inside / (0.2 * past)
     first, slack = min(first, edge) - step / unit, step / unit
     last = max(side * (outer - middle) / unit - slack, edge)
     weight = past * np.log1p(inside / past)
@@ -335,8 +338,8 @@ def _count_last_digits(values: np.ndarray, counts: np.ndarray) -> None:
 @helper
 def _around(knots: np.ndarray, value: float) -> tuple[float, float]:
     """The share of the rows within a tenth of the value, and the lesser share on either side."""
-    total, reach = knots[2, -1], abs(value) / 10
-    below, upto = _ranks(knots, value)
+    total, reach = knots[2, -1], abs(value) * 0.1000001  # so that rounding decides no tie
+    below, upto = _ranks(knots, _snapped(knots, value))
     near = _ranks(knots, value + reach)[1] - _ranks(knots, value - reach)[0]
     return near / total, min(upto, total - below) / total
 

@@ -12,7 +12,7 @@ from outvote.operators.graph import call
 from outvote.stats.groups import PairCounts
 from outvote.table.kinds.category import Category
 
-_MOST_KEYS, _COMPARED_ROWS = 48, 6000
+_MOST_KEYS, _MOST_PAIRS, _COMPARED_ROWS = 48, 20_000, 6000
 _LEAST_AGREEMENT = 0.1  # beyond chance, as Cohen's kappa
 _DECIDING, _FEW = 0.5, 16
 _SHORTFALL = 8  # a pair that chance would give so many times as often is suspected
@@ -69,11 +69,13 @@ def _vote(slot: str, target: Key, key: Key, known: dict[str, Any], training: Tra
     leader, first, second = pairs.leaders(key.size + 1)
     sizes = np.bincount(pairs.groups, pairs.weights, key.size + 1)
     shares = np.bincount(target.codes, minlength=target.size + 1).clip(1) / len(target.codes)
-    shared = np.flatnonzero(pairs.weights > 1)  # a pair that is not kept counts as seen once
-    joint = pairs.groups[shared] * (target.size + 1.0) + pairs.values[shared]
+    has_all = len(pairs.weights) <= _MOST_PAIRS  # else those that only one row has are not kept
+    kept = np.flatnonzero(pairs.weights > (not has_all))
+    joint = pairs.groups[kept] * (target.size + 1.0) + pairs.values[kept]
     order = np.argsort(joint)
     place = call("find", key.node * (target.size + 1.0) + target.node, joint[order])
-    count = call("take", np.r_[pairs.weights[shared][order], 1], place)
+    seen = call("take", np.r_[pairs.weights[kept][order], 0], place)
+    count = np.maximum(seen, 1)
     size, top, runner_up, usual = (
         call("take", each, key.node) for each in (sizes, first, second, leader)
     )
@@ -122,7 +124,7 @@ def _vote(slot: str, target: Key, key: Key, known: dict[str, Any], training: Tra
                 call("take", shares * len(target.codes), target.node) > 4 * count, 0.95, SILENT
             ),
         ),
-        {"count": count, "size": size, "is_counted": training.is_whole}
+        {"count": seen, "size": size, "is_counted": training.is_whole and has_all}
         | training.labels(target, leader[first > 1]),
     )
 
