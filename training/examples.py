@@ -62,7 +62,9 @@ class Fitted:
         combiner, odds = combine(self.checks, self.training, weights), np.zeros(self.is_wrong.shape)
         odds[:], kept, rest = FLOOR, [], []
         for column, rows, values in combiner.measure(self.rows):
-            odds[rows, column] = np.maximum(own := weights.log_odds(values), FLOOR)
+            own, passes = np.full(len(rows), -np.inf), weights.passes(values)
+            own[passes] = weights.log_odds([values[passes]])[0][:, 0]
+            odds[rows, column] = np.maximum(own, FLOOR)
             is_wrong = self.is_wrong[rows, column]
             is_tied = combiner.linked(self.rows, column, rows, self.is_wrong)[0] > 0
             labels = np.c_[is_wrong, is_wrong | is_tied]

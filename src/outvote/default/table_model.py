@@ -80,7 +80,8 @@ class TableModel(Model[Table]):
 
     def ordinary_traits(self, table: Table) -> Traits:
         right = np.full((len(table), self.schema.column_places.max() + 1), FLOOR)
-        return self._traits(self._rows(table).given(self.cells.log_odds, right)).faultless()
+        rows = self._rows(table).given(self.cells.log_odds, right)
+        return self._traits(rows.given(self.worst, np.zeros(len(table)))).faultless()
 
     def _traits(self, rows: Rows) -> Traits:
         votes = self.worst if self.member_scores is None else self.member_scores

@@ -7,7 +7,8 @@ import numpy as np
 
 from outvote.core.validation import check_array
 from outvote.kernels.jit import kernel
-from outvote.kernels.tiles import project_tiles, to_tiles
+from outvote.kernels.simd import TILE
+from outvote.kernels.tiles import aligned_zeros, project_tiles
 from outvote.operators.graph import Operator
 
 MISSING = -1e30  # stands for a measurement that does not apply, and is below every other
@@ -37,21 +38,30 @@ class Network(Operator):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """From float32 rows, to (row, output). Inputs past the last column of X are missing."""
-        first, bias, blocks, last = self._wide
-        units, hidden = len(bias), np.ones((len(X), len(bias) + 1), np.float32)
-        if not len(X):
+        first, inputs, kinds, blocks, last = self._layers
+        Z, units = standardise(X, self.scaling), len(self.bias)
+        if not len(Z):
             return np.empty((0, len(last)))
-        _first_layer(standardise(X, self.scaling), first, bias, hidden)
-        tiles = to_tiles(hidden)
+        # What no row has would add only zeros, so leaving it out changes no bit of any row.
+        is_used = np.r_[~np.isnan(Z).all(axis=0), np.zeros(len(self.first) - Z.shape[1], bool)]
+        used = np.flatnonzero(is_used[inputs])
+        tiles = aligned_zeros(-(-len(Z) // TILE), len(used) + 1, TILE)
+        _expand(Z, inputs[used], kinds[used], tiles)
+        hidden = aligned_zeros(len(tiles), units + 1, TILE)
+        hidden[:, :-1], hidden[:, -1] = project_tiles(tiles, first.take(np.r_[used, -1], 1)), 1
+        np.maximum(hidden, 0, out=hidden)
         for block in blocks:
-            both = project_tiles(tiles, block)
-            tiles[:, :units] += both[:, :units] * np.maximum(both[:, units:], 0)
-        found = project_tiles(tiles, last).transpose(0, 2, 1)
+            both = project_tiles(hidden, block)
+            hidden[:, :-1] += both[:, :units] * np.maximum(both[:, units:], 0)
+        found = project_tiles(hidden, last).transpose(0, 2, 1)
         return found.reshape(-1, len(last))[: len(X)].astype(float)
 
     @cached_property
-    def _wide(self) -> list[np.ndarray]:
-        return [each.astype(np.float32) for each in (self.first, self.bias, self.blocks, self.last)]
+    def _layers(self) -> tuple[np.ndarray, ...]:
+        """The first layer as a matrix, with the input and the kind of each column; and the rest."""
+        inputs, kinds = np.nonzero(self.first.any(axis=2))
+        first = np.ascontiguousarray(np.vstack([self.first[inputs, kinds], self.bias]).T, "f4")
+        return first, inputs, kinds, self.blocks.astype("f4"), self.last.astype("f4")
 
 
 def standardise(X: np.ndarray, scaling: np.ndarray) -> np.ndarray:
@@ -82,15 +92,12 @@ def _standardise(X: np.ndarray, scaling: np.ndarray, found: np.ndarray) -> None:
 
 
 @kernel
-def _first_layer(Z: np.ndarray, weights: np.ndarray, bias: np.ndarray, hidden: np.ndarray) -> None:
-    sums = np.empty_like(bias)
+def _expand(Z: np.ndarray, inputs: np.ndarray, kinds: np.ndarray, tiles: np.ndarray) -> None:
+    """Each input's part below zero, its part above, or whether it is there; and then a one."""
     for row in range(len(Z)):
-        sums[:] = bias
-        for column in range(Z.shape[1]):
-            z = Z[row, column]
+        own = tiles[row // TILE, :, row % TILE]
+        for place, column in enumerate(inputs):
+            z, kind = Z[row, column], kinds[place]
             if not np.isnan(z):
-                slopes, offsets = weights[column, int(z > 0)], weights[column, 2]
-                for unit in range(len(sums)):
-                    sums[unit] += z * slopes[unit] + offsets[unit]
-        for unit in range(len(sums)):
-            hidden[row, unit] = max(sums[unit], 0)
+                own[place] = 1 if kind == 2 else z if (z > 0) == (kind == 1) else 0
+        own[-1] = 1

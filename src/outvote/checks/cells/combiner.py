@@ -40,7 +40,7 @@ CONTEXT = (
     "band_cohesion_mean",
     "band_divergence",  # of those rows from all others
 )
-_BANDS = np.array([-5.0, -2.5, 0.0])  # log odds at which each begins
+BANDS = np.array([-5.0, -2.5, 0.0])
 _SUMMARISED = CONTEXT.index("column_wrong")
 
 
@@ -50,6 +50,9 @@ class Measured(NamedTuple):
     column: int
     rows: np.ndarray
     values: np.ndarray  # (cell, measurement)
+
+    def only(self, mask: np.ndarray) -> "Measured | None":
+        return Measured(self.column, self.rows[mask], self.values[mask]) if mask.any() else None
 
 
 class _Inputs(NamedTuple):
@@ -68,7 +71,7 @@ class Combiner(Operator):
     weights: Weights
     checks: list[Check]
     columns: np.ndarray  # for each feature, the place of its column
-    bands: np.ndarray
+    bands: np.ndarray  # the log odds at which each begins. Cells below them get no second pass.
     summaries: np.ndarray  # (column, band, the end of `CONTEXT`)
     ordinary: dict[int, Any]  # by column: a node for the cells whose value alone needs no measuring
 
@@ -82,21 +85,22 @@ class Combiner(Operator):
         return filter(None, (self._measure(rows, column) for column in range(len(self._inputs))))
 
     def first_pass(self, rows: Rows, each: Callable = map) -> tuple[np.ndarray, list[Measured]]:
-        """The log odds of all cells, and the measurements of those that are above the floor.
+        """The log odds of all cells, and the measurements of those that deserve a second look.
 
-        `each` is called like `map`, on the columns.
+        `each` is called like `map`.
         """
-        odds = np.full((len(rows), len(self._inputs)), FLOOR)
 
-        def judge(column: int) -> Measured | None:
-            if (measured := self._measure(rows, column)) is None:
-                return None
-            found = self.weights.log_odds(measured.values)
-            chosen = measured.rows[is_open := found > FLOOR]
-            odds[chosen, column] = found[is_open]
-            return Measured(column, chosen, measured.values[is_open]) if len(chosen) else None
+        def screen(column: int) -> Measured | None:
+            measured = self._measure(rows, column)
+            return measured and measured.only(self.weights.passes(measured.values))
 
-        return odds, [*filter(None, each(judge, range(len(self._inputs))))]
+        odds, kept = np.full((len(rows), len(self._inputs)), FLOOR), []
+        passed = [*filter(None, each(screen, range(len(self._inputs))))]
+        verdicts = self.weights.log_odds([own.values for own in passed], each)
+        for own, found in zip(passed, verdicts, strict=True):
+            odds[own.rows, own.column] = np.maximum(found[:, 0], FLOOR)
+            kept.append(own.only(found.max(axis=1) > self.bands[0]))
+        return odds, [*filter(None, kept)]
 
     def _measure(self, rows: Rows, column: int) -> Measured | None:
         suspect, constants, blocks = self._inputs[column]
@@ -110,10 +114,16 @@ class Combiner(Operator):
                 _place(block.reshape(len(chosen), -1), places, values)
         return Measured(column, chosen, values)
 
-    def second_pass(self, rows: Rows, odds: np.ndarray, kept: list[Measured]) -> np.ndarray:
-        found, network = np.c_[odds, np.full(len(odds), FLOOR)], self.weights.network
-        for column, chosen, values in self.in_context(rows, odds, kept) if network else ():
-            own, either = network.apply(values).T  # type: ignore[union-attr]
+    def second_pass(
+        self, rows: Rows, odds: np.ndarray, kept: list[Measured], each: Callable = map
+    ) -> np.ndarray:
+        found = np.c_[odds, np.full(len(odds), FLOOR)]
+        verdicts = self.weights.log_odds(
+            [c.values for c in self.in_context(rows, odds, kept)], each
+        )
+        for (column, chosen, _), (own, either) in zip(
+            kept, map(np.transpose, verdicts), strict=True
+        ):
             found[chosen, column] = np.maximum(own, FLOOR)
             if self._links[column][0]:
                 is_tied = self.linked(rows, column, chosen, odds)[1] > 0
@@ -154,14 +164,14 @@ class Combiner(Operator):
         wrong, doubtful = (odds > 0).mean(axis=0), (np.abs(odds) < 3).sum(axis=0)
         table = np.tile([np.median(wrong), doubtful.mean()], (len(wrong), 1))
         means = (expit(odds) - expit(FLOOR)).mean(axis=0)
-        summaries = np.full((len(wrong), len(_BANDS) + 1, len(CONTEXT) - _SUMMARISED), np.nan)
+        summaries = np.full((len(wrong), len(BANDS) + 1, len(CONTEXT) - _SUMMARISED), np.nan)
         summaries[..., :6] = np.c_[wrong, means, doubtful, wrong + np.nan, table][:, None]
         summaries[..., 6:8] = 0
-        for column in np.flatnonzero(odds.max(axis=0) > _BANDS[0]).tolist():
+        for column in np.flatnonzero(odds.max(axis=0) > BANDS[0]).tolist():
             own = np.ascontiguousarray(odds[:, column])
             summaries[column, :, 3] = median_of(own[own > 0])
             summaries[column, 1:, 6:] = _of_bands(own, column, classes)
-        summarised = replace(self, bands=_BANDS, summaries=np.fmax(summaries, MISSING).astype("f4"))
+        summarised = replace(self, summaries=np.fmax(summaries, MISSING).astype("f4"))
         vars(summarised)["_inputs"] = self._inputs
         return summarised
 
@@ -210,9 +220,9 @@ class Combiner(Operator):
 
 
 def _of_bands(odds: np.ndarray, column: int, classes: Classes) -> np.ndarray:
-    """For each of `_BANDS`, what `CONTEXT` says of the rows whose cell is in it."""
-    rows, size = np.flatnonzero(odds > _BANDS[0]), len(_BANDS)
-    bands = _BANDS.searchsorted(odds[rows]) - 1
+    """For each of `BANDS`, what `CONTEXT` says of the rows whose cell is in it."""
+    rows, size = np.flatnonzero(odds > BANDS[0]), len(BANDS)
+    bands = BANDS.searchsorted(odds[rows]) - 1
     counts, tallies = np.bincount(bands, minlength=size), classes.tally(bands, size, column, rows)
     tested = divergence(tallies, classes.totals[classes.columns != column] - tallies)
     cohesion = classes.cohesion(rows, bands, size, column)

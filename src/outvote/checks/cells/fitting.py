@@ -7,7 +7,7 @@ import numpy as np
 
 from outvote.checks.cells import measures
 from outvote.checks.cells.check import Check
-from outvote.checks.cells.combiner import FLOOR, Combiner
+from outvote.checks.cells.combiner import BANDS, FLOOR, Combiner
 from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
 from outvote.checks.cells.weights import Weights, learnt_weights
@@ -33,7 +33,7 @@ def fit_checks(training: Training) -> list[Check]:
 
 def combine(checks: list[Check], training: Training, weights: Weights) -> Combiner:
     """A combiner that can make its first pass."""
-    return Combiner(weights, checks, training.schema.column_places, np.empty(0), np.empty(0), {})
+    return Combiner(weights, checks, training.schema.column_places, BANDS, np.empty(0), {})
 
 
 class Fitted(NamedTuple):
@@ -48,7 +48,7 @@ def fit_cells(training: Training, sample: Rows, is_clean: bool) -> Fitted:
     combiner = combine(checks, training, learnt_weights())
     first, kept = combiner.first_pass(sample, training.map)
     combiner = combiner.knowing(first, training.strata.of(sample))
-    odds = combiner.second_pass(sample, first, kept)
+    odds = combiner.second_pass(sample, first, kept, training.map)
     node = replace(combiner, ordinary=_ordinary_levels(training, sample, first))()
     # A table has errors in a few columns, however many it has. A clean one shows its false alarms.
     lowered = float(np.log(first.shape[1] / WIDEST))
@@ -64,10 +64,8 @@ def fit_cells(training: Training, sample: Rows, is_clean: bool) -> Fitted:
             usual[index] = right[(_QUANTILES * (len(right) - 1)).round().astype(int)]
             units |= {index: found} if (found := _units(wrong, right)) else {}
     of_cells = call("columns", node, np.arange(first.shape[1]))
-    # Where no cell is doubted, as in a row that is taken to be right, no tie is either.
-    of_row = np.where(call("row_max", of_cells) > FLOOR, call("row_max", node), FLOOR)
     return Fitted(
-        CellModel(checks, of_cells, usual, units), of_row, sample.given(node, odds)[of_row]
+        CellModel(checks, of_cells, usual, units), call("row_max", node), odds.max(axis=1)
     )
 
 

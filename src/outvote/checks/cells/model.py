@@ -1,5 +1,6 @@
 """Which cells of some rows are wrong, and which check gives the account of each."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,7 +104,7 @@ class CellModel(Record):
             facts |= (
                 {"usual": self.usual[check.features[0]]} if check.features[0] in self.usual else {}
             )
-            facts["labels"] = next((c.facts["labels"] for c in checks if "labels" in c.facts), {})
+            facts["labels"] = ChainMap(*(each.facts.get("labels", {}) for each in checks))
             columns = tuple(dict.fromkeys(each.column for each in features))
             evidence = Evidence(
                 Scope.CELL, check.kind, columns, places[some], 1, "", features, facts, per_row

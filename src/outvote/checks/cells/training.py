@@ -216,17 +216,14 @@ class Training:
         return is_copy
 
     def labels(self, key: Key, codes: np.ndarray) -> dict[str, Any]:
-        """A fact for the wording: how the table writes these values, if they are times."""
+        """A fact for the wording: the commonest spelling of these values, if they are times."""
         read = self.schema.features[key.features[0]]
         if type(read) is not Date or (cells := self.rows[text(read.column)]).dtype != pl.String:
             return {}
-        found, rows = np.unique(key.codes, return_index=True)
-        kept = np.isin(found, codes) & np.isfinite(key.values[found])
-        return {
-            "labels": dict(
-                zip(key.values[found[kept]].tolist(), as_text(cells[rows[kept]]), strict=True)
-            )
-        }
+        rows = np.flatnonzero(np.isin(key.codes, codes) & np.isfinite(key.values[key.codes]))
+        written = pl.DataFrame({"value": key.values[key.codes[rows]], "text": as_text(cells[rows])})
+        rising = written.group_by("value", "text").len().sort("len", "text")
+        return {"labels": dict(rising.select("value", "text").rows())}
 
     def is_cycle(self, key: Key) -> bool:
         return any(isinstance(self.schema.features[index], Cycle) for index in key.features)

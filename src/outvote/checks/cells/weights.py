@@ -1,6 +1,7 @@
 """What the combiner has learnt. `python -m training` makes it."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
@@ -14,6 +15,7 @@ from outvote.operators.network import Network
 from outvote.operators.trees import Trees
 
 WEIGHTS_FILE = "weights.safetensors"
+_BATCH = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +47,18 @@ class Weights(Record):
             }
         return save(arrays)
 
-    def log_odds(self, values: np.ndarray) -> np.ndarray:
-        """Of cells without their context. It is minus infinity for those that are dismissed."""
-        found = self.screen.apply(values)
-        if self.network and len(passed := np.flatnonzero(np.isfinite(found))):
-            found[passed] = self.network.apply(values[passed])[:, 0]
-        return found
+    def passes(self, values: np.ndarray) -> np.ndarray:
+        """Which cells the screen does not dismiss."""
+        return np.isfinite(self.screen.apply(values))
+
+    def log_odds(self, cells: Sequence[np.ndarray], each: Callable = map) -> list[np.ndarray]:
+        """Both outputs for each matrix of cells, with or without context. `each` is like `map`."""
+        if not cells or self.network is None:
+            return [self.screen.apply(own)[:, None].repeat(2, axis=1) for own in cells]
+        # A column may have a single cell, so they go through the network together.
+        joined, ends = np.concatenate(cells), np.cumsum([*map(len, cells)])
+        batches = np.array_split(joined, 1 + len(joined) // _BATCH)
+        return np.split(np.concatenate([*each(self.network.apply, batches)]), ends[:-1])
 
 
 @cache

@@ -42,15 +42,16 @@ def ensemble_limit(
     ordinary = [plain[-few - 1 :][:1].max(initial=middle)]
     in_groups = (votes[rows[passed[rows]]] for rows in groups)
     ordinary += [np.quantile(each, 0.9) for each in in_groups if len(each) > few]
-    limit = max(middle + scale * chance, max(ordinary) + scale)
-    high = np.flatnonzero(passed & (votes > limit))
+    high = np.flatnonzero(passed & (votes > (by_chance := middle + scale * chance)))
+    limit = max(by_chance, max(ordinary) + scale)
     if len(high) > 2 * minority(len(votes)):
-        usual = np.flatnonzero(votes <= limit)
+        usual = np.flatnonzero(votes <= by_chance)
         count = min(len(high), len(usual), _EXAMINED)
         inside, outside = (_spacing(place(X[_evenly(rows, count)])) for rows in (high, usual))
         is_copied = inside < _COPIES * outside and np.median(second[high]) == X.shape[1]
         if inside <= _LOOSER * outside and not is_copied:  # a group that no column names
-            limit = np.quantile(votes[high], 0.9) + scale
+            typical, upper = np.quantile(votes[high], [0.5, 0.9])
+            limit = max(limit, upper + max(scale, upper - typical))
     if len(high := high[votes[high] > limit]):
         high = high[np.argsort(-votes[high])[:_EXAMINED]]
         is_farthest = np.arange(X.shape[1]) == distances[high].argmax(axis=1)[:, None]
