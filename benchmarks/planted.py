@@ -4,10 +4,12 @@ Run it from the repository's root, as `PYTHONPATH=. python benchmarks/planted.py
 """
 
 import argparse
+import inspect
 import io
+import pkgutil
 import re
-import sys
 import tarfile
+from importlib import import_module
 from unittest import mock
 
 import numpy as np
@@ -15,13 +17,13 @@ import polars as pl
 from common import DATA, header, row
 
 import outvote
-from outvote.checks.cells import measures
 from training.planter import decided_columns, plant
 
 ABLATED_TABLES = 20
-# Budgets of time and memory, and constants that only choose between wordings.
+# Budgets of time and memory, facts, and constants that only choose between wordings.
 UNDECIDING = re.compile(
-    "MOST|EXAMINED|COMPARED|CHECKED|COUNTED|SEARCH|BLOCK|THREADED|CORRELATED|DIGITS|NEAR|USUAL"
+    "MOST|EXAMINED|COMPARED|CHECKED|COUNTED|SEARCH|^_BLOCK|BATCH|THREADED|CORRELATED|DIGITS|NEAR|"
+    "USUAL_SHARE|EVIDENT|MARGINAL|SILENT|FLOOR|WIDEST|HOUR$|WEEK|YEAR|UNKNOWN|BLANK"
 )
 
 
@@ -49,23 +51,35 @@ def judge(tables):
     return [100 * float(np.mean(each or [np.nan])) for each in (scores, untouched, sure)]
 
 
+def constants(package):
+    """The named numbers that bear on verdicts, each with its module."""
+    for each in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+        module = import_module(each.name)
+        for key in re.findall(r"\b_?[A-Z][A-Z_]+\b(?=[A-Z_, ]* = )", inspect.getsource(module)):
+            value = getattr(module, key, None)
+            is_number = (
+                isinstance(value, int | float | tuple) and np.asarray(value).dtype.kind in "if"
+            )
+            if is_number and not UNDECIDING.search(key):
+                yield module, key, value
+
+
+def count():
+    header("Checks of", "Hand-set numbers")
+    for name in ("cells", "rows", "series", "batches"):
+        row(name, str(sum(np.size(value) for *_, value in constants(f"outvote.checks.{name}"))))
+
+
 def ablate(tables):
     """The change in F1 when each constant of the checks of cells is halved or doubled."""
-    measures.modules()
     usual = judge(tables)[0]
     header("Constant", "Value", "Halved", "Doubled")
-    for name, module in sorted(sys.modules.items()):
-        for key, value in (
-            [*vars(module).items()] if name.startswith("outvote.checks.cells") else ()
-        ):
-            if re.fullmatch("_[A-Z_]+", key) and np.ndim(value) <= 1 and not UNDECIDING.search(key):
-                if np.asarray(value).dtype.kind not in "if" or isinstance(value, np.ndarray):
-                    continue
-                changes = []
-                for factor in (0.5, 2):
-                    with mock.patch.object(module, key, scaled(value, factor)):
-                        changes.append(f"{judge(tables)[0] - usual:+.1f}")
-                row(f"{name.rpartition('.')[2]}.{key}", str(value), *changes)
+    for module, key, value in constants("outvote.checks.cells"):
+        changes = []
+        for factor in (0.5, 2):
+            with mock.patch.object(module, key, scaled(value, factor)):
+                changes.append(f"{judge(tables)[0] - usual:+.1f}")
+        row(f"{module.__name__.rpartition('.')[2]}.{key}", str(value), *changes)
 
 
 def scaled(value, factor):
@@ -79,6 +93,7 @@ if __name__ == "__main__":
     parser.add_argument("--ablate", action="store_true")
     options, everything = parser.parse_args(), [*draws()]
     if options.ablate:
+        count()
         ablate([each[1:2] for each in everything[:ABLATED_TABLES]])
     else:
         header("F1", "Untouched rows", "Planted, of cells over 0.9")

@@ -31,6 +31,7 @@ LEARNT, LEFT_OUT = tuple(range(9)), (9,)  # folds
 # so far. A round's weights show the next one which right cells are hard, and give it their context.
 ROUNDS = (0.03, 0), (0.27, 800), (0.7, 1100)
 _MATTERS = -3.5  # log odds: the screen should pass a cell that the network puts above them
+_SCREENED = 300_000  # cells, that the screen learns from
 STARTED = time.monotonic()
 
 
@@ -75,10 +76,8 @@ def gather(pool, work, sources: Sources, weights: Weights | None, first: int, co
 
 
 def fit_weights(cells: Examples, names: list[str], samples: int) -> Weights:
-    network, step = (
-        fit_network(cells, samples) if samples else None,
-        1 + len(cells.values) // 300_000,
-    )
+    network = fit_network(cells, samples) if samples else None
+    step = 1 + len(cells.values) // _SCREENED
     values, matters = cells.values[::step, : len(names)].copy(), cells.labels[::step, 0]
     if network:
         matters = np.concatenate(
@@ -92,10 +91,8 @@ def fit_weights(cells: Examples, names: list[str], samples: int) -> Weights:
 def learn(pool, data: Path, draws: int) -> Weights:
     sources, parts, drawn = Sources(data, LEARNT), list[Examples](), 0
     names = sorted(set().union(*gather(pool, names_in, sources, None, 0, 200)))
-    nothing = np.zeros((1, 1), np.float32)
-    weights = Weights(
-        names, Trees(nothing.astype(np.uint16), nothing, nothing - 9, np.empty((0, 2))), None
-    )
+    leaf = np.full((1, 1), -9, np.float32)  # at first, no cell is doubted
+    weights = Weights(names, Trees(np.zeros((1, 1), np.uint16), leaf, leaf, np.empty((0, 2))), None)
     for share, samples in ROUNDS:
         found = gather(pool, Fitted.examples, sources, weights, drawn, int(share * draws))
         parts, drawn = [Examples.joined([*parts, *chain(*found)])], drawn + int(share * draws)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from outvote.checks.cells.combiner import CONTEXT
+from outvote.checks.cells.context import CONTEXT
 from outvote.operators.network import MISSING, Network, standardise
 from training.examples import Examples
 

@@ -27,7 +27,7 @@ from outvote.operators.matrices import Mapped
 from outvote.stats.tails import rarely_reached
 from outvote.transforms.scaling import Scaling, fenced
 
-_blend = partial(blend, slope=8.0, row_weight=1.6, step=0.4, cell_weight=0.2, growth=0.05)
+_blend = partial(blend, slope=8.0, row_weight=1.6, step=1.6, cell_weight=0.2, growth=0.05)
 
 
 def fit_default(

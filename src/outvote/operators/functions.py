@@ -31,6 +31,16 @@ def find(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
     )
 
 
+def _find_number(values: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+    """As `find`, but a value that differs from one there only by rounding is that one."""
+    places = find(values, ascending)
+    if len(lost := np.flatnonzero(places == len(ascending))):
+        slack = np.abs(own := values[lost]) * 1e-11
+        nearest = np.minimum(ascending.searchsorted(own - slack), len(ascending) - 1)
+        places[lost] = np.where(np.abs(ascending[nearest] - own) < slack, nearest, len(ascending))
+    return places
+
+
 def find_text(cells: pl.Series, known: list[str]) -> np.ndarray:
     """Each text's place among the distinct `known` ones, or one past the last."""
     places = cells.replace_strict(
@@ -75,6 +85,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "filled": lambda values, otherwise: np.where(np.isfinite(values), values, otherwise),
     "zeros": lambda like: np.zeros(len(like)),
     "find": find,
+    "find_number": _find_number,
     "take": lambda table, *places: table[places],
     "one_hot": lambda codes, count: np.minimum(codes, count)[:, None] == np.arange(count + 1),
     "interpolate": _interpolate,

@@ -10,38 +10,16 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from outvote.checks.cells.check import Check, names_of
-from outvote.checks.cells.strata import Classes, divergence
+from outvote.checks.cells.context import CONTEXT, OF_ROW, summarise
+from outvote.checks.cells.strata import Classes
 from outvote.checks.cells.weights import Weights
 from outvote.kernels.jit import kernel
 from outvote.operators.graph import Operator, Rows, call
 from outvote.operators.network import MISSING
-from outvote.stats.robust import median_of
 
 FLOOR = -7.0  # log odds of a cell that is not suspected, and the least of any
-CONTEXT = (
-    "first",  # the cell's own log odds, from the first pass
-    "row_highest",  # of the row's other cells
-    "row_wrong",  # how many of those are likelier wrong than right
-    "given_highest",  # of the cells that the checks which suspect it rest on
-    "dependent_highest",  # of the cells that are suspected by a check which rests on it
-    "dependents",  # how many of those there are
-    "column_wrong",  # the share of the column's training cells that are likelier wrong than right
-    "column_expected",  # their mean probability
-    "column_doubtful",  # how many are neither clearly wrong nor clearly right
-    "column_surest",  # the median log odds of those that are likelier wrong
-    "table_wrong",  # the same share, in the median column
-    "table_doubtful",
-    "band_rows",  # in which the column's cell has about the same log odds
-    "band_share",
-    "band_cohesion_highest",  # of those rows
-    "band_cohesion_mean",
-    "band_divergence",  # of those rows from all others
-)
-BANDS = np.array([-5.0, -2.5, 0.0])
-_SUMMARISED = CONTEXT.index("column_wrong")
 
 
 class Measured(NamedTuple):
@@ -72,7 +50,7 @@ class Combiner(Operator):
     checks: list[Check]
     columns: np.ndarray  # for each feature, the place of its column
     bands: np.ndarray  # the log odds at which each begins. Cells below them get no second pass.
-    summaries: np.ndarray  # (column, band, the end of `CONTEXT`)
+    summaries: np.ndarray  # as `summarise` gives them
     ordinary: dict[int, Any]  # by column: a node for the cells whose value alone needs no measuring
 
     def apply(self, rows: Rows) -> np.ndarray:
@@ -117,17 +95,14 @@ class Combiner(Operator):
     def second_pass(
         self, rows: Rows, odds: np.ndarray, kept: list[Measured], each: Callable = map
     ) -> np.ndarray:
+        """The operator's result, from that of `first_pass`."""
         found = np.c_[odds, np.full(len(odds), FLOOR)]
-        verdicts = self.weights.log_odds(
-            [c.values for c in self.in_context(rows, odds, kept)], each
-        )
-        for (column, chosen, _), (own, either) in zip(
-            kept, map(np.transpose, verdicts), strict=True
-        ):
-            found[chosen, column] = np.maximum(own, FLOOR)
-            if self._links[column][0]:
-                is_tied = self.linked(rows, column, chosen, odds)[1] > 0
-                found[chosen[is_tied], -1] = np.maximum(found[chosen, -1], either)[is_tied]
+        inputs = [own.values for own in self.in_context(rows, odds, kept)]
+        verdicts = self.weights.log_odds(inputs, each)
+        for (column, chosen, _), verdict in zip(kept, verdicts, strict=True):
+            found[chosen, column] = np.maximum(verdict[:, 0], FLOOR)
+            disagrees = self.linked(rows, column, chosen, odds)[1] > 0
+            found[chosen[disagrees], -1] = np.maximum(found[chosen, -1], verdict[:, 1])[disagrees]
         return found
 
     def in_context(self, rows: Rows, odds: np.ndarray, kept: list[Measured]) -> Iterator[Measured]:
@@ -142,7 +117,7 @@ class Combiner(Operator):
             found[:, 1] = np.where(likeliest[chosen] == column, second[chosen], highest[chosen])
             found[:, 3] = self.linked(rows, column, chosen, odds)[0]
             found[:, 4], found[:, 5] = self.linked(rows, column, chosen, odds, are_given=False)
-            found[:, _SUMMARISED:] = self.summaries[column, self.bands.searchsorted(own)]
+            found[:, len(OF_ROW) :] = self.summaries[column, self.bands.searchsorted(own)]
             yield Measured(column, chosen, np.hstack([values, found]))
 
     def linked(
@@ -161,17 +136,7 @@ class Combiner(Operator):
 
     def knowing(self, odds: np.ndarray, classes: Classes) -> Self:
         """With the summaries of a first pass over training rows, which are in these classes."""
-        wrong, doubtful = (odds > 0).mean(axis=0), (np.abs(odds) < 3).sum(axis=0)
-        table = np.tile([np.median(wrong), doubtful.mean()], (len(wrong), 1))
-        means = (expit(odds) - expit(FLOOR)).mean(axis=0)
-        summaries = np.full((len(wrong), len(BANDS) + 1, len(CONTEXT) - _SUMMARISED), np.nan)
-        summaries[..., :6] = np.c_[wrong, means, doubtful, wrong + np.nan, table][:, None]
-        summaries[..., 6:8] = 0
-        for column in np.flatnonzero(odds.max(axis=0) > BANDS[0]).tolist():
-            own = np.ascontiguousarray(odds[:, column])
-            summaries[column, :, 3] = median_of(own[own > 0])
-            summaries[column, 1:, 6:] = _of_bands(own, column, classes)
-        summarised = replace(self, summaries=np.fmax(summaries, MISSING).astype("f4"))
+        summarised = replace(self, summaries=summarise(odds, FLOOR, classes))
         vars(summarised)["_inputs"] = self._inputs
         return summarised
 
@@ -217,16 +182,6 @@ class Combiner(Operator):
             for other in given:
                 links[other][1].append((check.suspect, [subject]))
         return links  # type: ignore[return-value]
-
-
-def _of_bands(odds: np.ndarray, column: int, classes: Classes) -> np.ndarray:
-    """For each of `BANDS`, what `CONTEXT` says of the rows whose cell is in it."""
-    rows, size = np.flatnonzero(odds > BANDS[0]), len(BANDS)
-    bands = BANDS.searchsorted(odds[rows]) - 1
-    counts, tallies = np.bincount(bands, minlength=size), classes.tally(bands, size, column, rows)
-    tested = divergence(tallies, classes.totals[classes.columns != column] - tallies)
-    cohesion = classes.cohesion(rows, bands, size, column)
-    return np.c_[counts, counts / len(odds), cohesion, np.where(counts > 3, tested, np.nan)]
 
 
 @kernel

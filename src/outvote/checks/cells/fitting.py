@@ -7,7 +7,8 @@ import numpy as np
 
 from outvote.checks.cells import measures
 from outvote.checks.cells.check import Check
-from outvote.checks.cells.combiner import BANDS, FLOOR, Combiner
+from outvote.checks.cells.combiner import FLOOR, Combiner
+from outvote.checks.cells.context import BANDS
 from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
 from outvote.checks.cells.weights import Weights, learnt_weights

@@ -263,6 +263,9 @@ class Training:
         if not 1 < is_first.sum() + has_blanks <= 0.6 * len(numeric.ascending):
             return None
         levels = np.r_[numeric.ascending[is_first], [np.nan] * has_blanks]
-        node, blank = call("find", numeric.node, levels), len(levels) - 1 if has_blanks else -1
+        node, blank = (
+            call("find_number", numeric.node, levels),
+            len(levels) - 1 if has_blanks else -1,
+        )
         codes, values = self.evaluate(node), np.r_[levels, np.nan]
         return Key((numeric.feature,), node, codes, len(levels), values, blank)
