@@ -103,12 +103,13 @@ def _styled(rng: Generator, names: list[str], style: str, prefix: str, digits: i
             )
         case "rhyming":  # real words of which some are an edit apart
             for place in rng.permutation(count)[: rng.integers(1, 4)]:
-                names[place], names[rng.integers(count)] = rng.permutation(pick(rng, _rhymes()))[:2]
+                names[place], names[rng.integers(count)] = rng.permutation(pick(rng, rhymes()))[:2]
     return names
 
 
 @cache
-def _rhymes() -> list[list[str]]:
+def rhymes() -> list[list[str]]:
+    """Sets of English words that are an edit apart."""
     alike = defaultdict(list)
     for word in (each for each in english_words()[:12_000] if len(each) > 4):
         for place in range(len(word) - 2):

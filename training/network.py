@@ -9,8 +9,8 @@ from outvote.checks.cells.context import CONTEXT
 from outvote.operators.network import MISSING, Network, standardise
 from training.examples import Examples
 
-_UNITS, _BLOCKS, _BATCH = 128, 2, 512
-_RATE, _DECAY, _DROPOUT = 4e-3, 0.3, 0.15
+_UNITS, _BLOCKS, _BATCH, _PHASES = 128, 2, 512, 4
+_RATE, _DECAY, _DROPOUT = 3e-3, 0.2, 0.15
 _ALONE = 0.35  # the share of the examples that lose their context, as in a first pass
 
 
@@ -65,24 +65,37 @@ def fit_network(examples: Examples, samples: int, seed: int = 0) -> Network:
     Z, labels = standardise(examples.values, scaling), torch.tensor(examples.labels).float()
     patterns = {np.packbits(own > MISSING / 2).tobytes(): at for at, own in enumerate(some.T)}
     model, steps = Model(Z.shape[1], np.array([*patterns.values()])), samples // _BATCH
-
-    # A heavy example is drawn more often, and then weighs less each time.
-    weights, is_wrong = examples.weights, examples.labels[:, 0]
-    often = np.minimum(weights, 2 * np.quantile(weights[is_wrong], 0.99)) ** 0.7
-    weights = torch.tensor(weights / often / np.mean((weights / often)[is_wrong])).float()[:, None]
-    batches = rng.choice(len(Z), (steps, _BATCH), p=often / often.sum())
+    weights = examples.weights / examples.weights[examples.labels[:, 0]].sum()
     # Drawing a mask for each batch would take as long as the rest of its step.
     masks = functional.dropout(torch.ones(16 * _BATCH, model.first.in_features), _DROPOUT)
-
     optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=_DECAY, fused=True)
-    for step, batch in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = _RATE * min(10 * step / steps, 1 - step / steps)
-        inputs, start = torch.from_numpy(Z[batch]), rng.integers(len(masks) - _BATCH)
-        inputs[: int(_ALONE * _BATCH), -len(CONTEXT) :] = np.nan
-        odds = model(inputs, masks[start : start + _BATCH])
-        loss = functional.binary_cross_entropy_with_logits(odds, labels[batch], weights[batch])
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 0.5)
-        optimiser.step()
+    errors = examples.labels[:, 1] + 0.02
+    for phase in np.array_split(np.arange(steps), _PHASES):
+        # Importance sampling: an example is drawn as often as it is heavy and hard to get right.
+        errors = _errors(model, Z, labels) if phase[0] else errors
+        chances = (weights * (errors + 0.003)) ** 0.7
+        chances /= chances.sum()
+        shares = torch.tensor(0.1 * weights / chances).float()[:, None]
+        for step, batch in zip(
+            phase, rng.choice(len(Z), (len(phase), _BATCH), p=chances), strict=True
+        ):
+            optimiser.param_groups[0]["lr"] = _RATE * min(10 * step / steps, 1 - step / steps)
+            inputs, start = torch.from_numpy(Z[batch]), rng.integers(len(masks) - _BATCH)
+            inputs[: int(_ALONE * _BATCH), -len(CONTEXT) :] = np.nan
+            odds = model(inputs, masks[start : start + _BATCH])
+            loss = functional.binary_cross_entropy_with_logits(odds, labels[batch], shares[batch])
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+            optimiser.step()
     return model.exported(scaling)
+
+
+@torch.no_grad()
+def _errors(model: Model, Z: np.ndarray, labels: Tensor) -> np.ndarray:
+    """Of each example's probabilities, had it no context and were its log odds less sure."""
+    odds = []
+    for inputs in torch.from_numpy(Z).split(2 * _BATCH):
+        (alone := inputs.clone())[:, -len(CONTEXT) :] = np.nan
+        odds.append(model(alone))
+    return (torch.sigmoid(torch.cat(odds) * 0.75) - labels).abs().amax(dim=1).double().numpy()

@@ -14,6 +14,7 @@ import polars as pl
 
 from outvote.checks.cells.fitting import WIDEST
 from training import planter, simulated
+from training.contrasts import contrast
 from training.reports import reports
 from training.slips import log_uniform, pick
 
@@ -38,6 +39,25 @@ class Draw(NamedTuple):
     @property
     def is_simulated(self) -> bool:
         return "simulated" in self.source
+
+
+class Contrasts:
+    """A source whose errors are all known, and can all be told."""
+
+    def draw(self, seed: int) -> Draw:
+        rng = np.random.default_rng(seed)
+        made = contrast(rng)
+        table, fitted = pl.DataFrame(made.columns), made.rows
+        if (
+            rng.random() < 0.25 and 0 < len(made.wrong) < made.rows / 50
+        ):  # they come in a later batch
+            wrong = sorted({row for row, _ in made.wrong})
+            right = np.setdiff1d(np.arange(made.rows), wrong)
+            fitted = len(right) - len(right) // 20
+            later = {(wrong.index(row), name): kind for (row, name), kind in made.wrong.items()}
+            order = np.r_[right[:fitted], wrong, right[fitted:]]
+            return Draw(table[order], later, fitted, "simulated contrasts")
+        return Draw(table, made.wrong, fitted, "simulated contrasts")
 
 
 class Sources(NamedTuple):
