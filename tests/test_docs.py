@@ -51,7 +51,7 @@ def test_the_check_in_the_manual_gives_a_finding(monkeypatch):
     # One tree that reads the new measurement stands in for learning the weights again.
     split, leaves = np.float32([[0, 0.5]]), np.float32([[-9, 3]])
     tree = Trees(np.zeros((1, 2), np.uint16), split, leaves, np.empty((0, 2)))
-    monkeypatch.setattr(fitting, "learnt_weights", lambda: Weights(["sign.negative"], tree, None))
+    monkeypatch.setattr(fitting, "learnt_weights", lambda: Weights(["sign.negative"], tree, []))
     X = np.random.default_rng(0).uniform(size=(500, 3))
     X[7, 1] = -0.01
     (finding,) = outvote.scan(X).findings

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from outvote.checks.cells.weights import Weights, learnt_weights
 from outvote.operators.network import MISSING, standardise
 from training import network, planter, simulated
+from training.tables import Contrasts
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -45,3 +46,11 @@ def test_the_exported_network_agrees_with_pytorch_in_any_batch():
 def test_weights_are_read_as_they_were_written():
     content = learnt_weights().write()
     assert Weights.read(content).write() == content
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_contrast_names_cells_that_are_there(seed):
+    draw = Contrasts().draw(seed)
+    rows = len(draw.table) - draw.fitted or draw.fitted
+    assert all(row < rows and name in draw.table for row, name in draw.wrong)
+    assert len(draw.wrong) < len(draw.table) * draw.table.width / 2

@@ -41,26 +41,27 @@ class Contrast(Simulation):
         return key
 
     def closed_set(self) -> None:
-        """A few labels. A rare one that recurs is real, though it be near another or unlike them."""
+        """A few labels. A rare one that recurs is real, however it is written."""
         rng, size = self.rng, self.rng.integers(2, 7)
-        style = pick(rng, ["plain", "plain", "title", "title", "rhyming", "stem", "grades"])
+        style = pick(rng, [*["plain"] * 3, "title", "title", "rhyming", "stem", "stem", "grades"])
         labels, shares = words(rng, size, style).tolist(), rng.lognormal(0, 0.8, size) + 0.1
-        for _ in range(pick(rng, [0, 0, 1, 1, 3]) if self.rows > 400 else 0):
-            labels.append(self._relative(pick(rng, labels[:size]), style))
+        for _ in range(pick(rng, [0, 1, 1, 3]) if self.rows > 400 else 0):
+            labels.append(self._relative(labels[:size], style))
             least = 8 / self.rows if style == "rhyming" else max(14 / self.rows, 0.004)
             shares = np.r_[shares, shares[:size].sum() * log_uniform(rng, least, 0.08)]
         codes = rng.choice(len(labels), self.rows, p=shares / shares.sum())
         self.add(np.array(labels)[codes])
         if style not in ("stem", "grades"):
-            self.mistake("foreign", lambda cell, _: _like(cell, english_word(rng)), share=0.5)
-            self.mistake("typo", lambda cell, _: slips.typo(cell, rng), codes < size, 0.4)
+            self.mistake("foreign", lambda cell, _: _like(cell, english_word(rng)), share=0.7)
+            self.mistake("typo", lambda cell, _: slips.typo(cell, rng), codes < size, 0.3)
 
-    def _relative(self, label: str, style: str) -> str:
-        rng, other = self.rng, english_word(self.rng)
+    def _relative(self, labels: list[str], style: str) -> str:
+        rng, label, other = self.rng, pick(self.rng, labels), english_word(self.rng)
         if style in ("stem", "grades"):
             return pick(rng, [label[:-1], label, label[:2]]) + pick(rng, "ABCDHKMVW")
         if style == "title":
-            names = f"{other[0]}'{other}", f"{label}-{other}", f"{other[:2]}\xf1{other[2:]}"
+            names = f"{other[0]}'{other}", f"{other[:2]}\xf1{other[2:]}"
+            names += f"{label}-{other}", f"{label}-{pick(rng, labels)}"
             return pick(rng, names).title()
         return other if style == "rhyming" else f"{label} {pick(rng, QUALIFIERS)}"
 
@@ -195,7 +196,7 @@ def _like(cell: str, word: str) -> str:
 
 
 def contrast(rng: Generator) -> Contrast:
-    kinds = {"closed_set": 6, "group_level": 3, "allowed_pairs": 2, "named": 2, "rhyme": 1.5}
+    kinds = {"closed_set": 14, "group_level": 3, "allowed_pairs": 2, "named": 2, "rhyme": 1.5}
     kinds |= {"fixed_form": 1.5, "around_zero": 2, "meant_word": 1, "shifts": 0.7, "accounts": 1}
     kinds |= {"small_group": 0.6, "long_tail": 0.5}
     weights = np.array([*kinds.values()]) / sum(kinds.values())
@@ -208,4 +209,6 @@ def contrast(rng: Generator) -> Contrast:
         getattr(table, kind)()
     for _ in range(pick(rng, [0, 0, 1, 1, 2]) if rows < 20_000 else 0):
         table.add(rng.normal(size=rows))
+    for _ in range(rng.integers(2, 9) if rows < 6000 and rng.random() < 0.3 else 0):
+        pick(rng, [table.number, table.number, table.count, table.label, table.time, table.level])()
     return table

@@ -19,8 +19,9 @@ from outvote.table.table import Table
 from training.tables import Draw
 
 _MOST_WRONG, _MOST_RIGHT = 15, 6  # cells that are kept of one column, besides the hard ones
-_SIMULATED = 2  # the weight of a table whose labels are all known to be true
-_TRUSTED = (3, 30), (0.15, 2.5)  # doubted cells in a real column, and the weight of each
+_KNOWN = {"simulated": 2, "small simulated": 2, "simulated contrasts": 6}  # true labels weigh more
+# The weight of a right cell that looks wrong, by how many of those its column has.
+_ODD_CELLS, _OF_REAL, _OF_SIMULATED = (3, 30), (0.15, 2.0), (1, 2.5)
 
 
 class Examples(NamedTuple):
@@ -72,7 +73,7 @@ class Fitted:
             chosen, shares = self._sample(labels, expit(own), self.is_wrong[:, column].sum(), rng)
             kept.append(Measured(column, rows[chosen], values[chosen]))
             rest.append((labels[chosen], shares))
-        if weights.network:
+        if weights.networks:
             kept = [*self._knowing(combiner, odds).in_context(self.rows, odds, kept)]
         found, width = [], len(weights.names)
         for (column, rows, values), others in zip(kept, rest, strict=True):
@@ -113,9 +114,13 @@ class Fitted:
         return kept, share / chances[kept] * self._trust(is_wrong, doubt)[kept]
 
     def _trust(self, is_wrong: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-        """A real table's few odd cells are often its own errors, and its many are its nature."""
-        if self.draw.is_simulated:
-            return np.full(len(doubt), _SIMULATED)
+        """A real table's few odd cells are often its own errors, and its many are its nature.
+
+        In any table, a flood of false alarms does more harm than one.
+        """
         oddness = (60 * doubt).clip(max=1) * ~is_wrong
-        of_odd, of_plain = np.interp([oddness.sum(), np.inf], *_TRUSTED)
+        if self.draw.is_simulated:
+            of_odd = np.interp(oddness.sum(), _ODD_CELLS, _OF_SIMULATED)
+            return _KNOWN[self.draw.source] * (1 + oddness * (of_odd - 1))
+        of_odd, of_plain = np.interp(oddness.sum(), _ODD_CELLS, _OF_REAL), _OF_REAL[1]
         return np.where(is_wrong, 1, of_plain + oddness * (of_odd - of_plain))

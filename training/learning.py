@@ -19,23 +19,27 @@ import numpy as np
 from outvote.checks.cells.weights import WEIGHTS_FILE, Weights
 from outvote.core.atomic import replacing
 from outvote.core.parallel import serial_blas
+from outvote.operators.network import Network
 from outvote.operators.trees import Trees
 from training.boosting import fit_screen
 from training.examples import Examples, Fitted
 from training.network import fit_network
-from training.tables import Sources
+from training.tables import Contrasts, Sources
 from training.vocabulary import write_vocabulary
 
 LEARNT, LEFT_OUT = tuple(range(9)), (9,)  # folds
-# Each round's share of the draws, and how many samples the network then learns from for each draw
-# so far. A round's weights show the next one which right cells are hard, and give it their context.
-ROUNDS = (0.03, 0), (0.27, 800), (0.7, 1100)
+# Each round's share of the draws, its share again of contrasts, and how many networks it fits. Its
+# weights show the next round which right cells are hard, and give that one their context.
+ROUNDS = (0.03, 0, 0), (0.27, 0, 1), (0.7, 0.225, 2)
+_SAMPLES = 580  # that a network learns from, for each draw
 _MATTERS = -3.5  # log odds: the screen should pass a cell that the network puts above them
 _SCREENED = 300_000  # cells, that the screen learns from
+_LEAF = np.full((1, 1), -9, np.float32)
+_TRUSTING = Trees(np.zeros((1, 1), np.uint16), _LEAF, _LEAF, np.empty((0, 2)))  # doubts no cell
 STARTED = time.monotonic()
 
 
-def run(work, sources: Sources, weights: Weights | None, seeds: range) -> list:
+def run(work, sources: Sources | Contrasts, weights: Weights | None, seeds: range) -> list:
     found = []
     for seed in seeds:
         try:
@@ -62,7 +66,9 @@ def judge(fitted: Fitted, weights: Weights, _) -> tuple[str, dict[str, float]]:
     return fitted.draw.source, figures | {kind: np.mean(each) for kind, each in hits.items()}
 
 
-def gather(pool, work, sources: Sources, weights: Weights | None, first: int, count: int) -> list:
+def gather(
+    pool, work, sources: Sources | Contrasts, weights: Weights | None, first: int, count: int
+) -> list:
     tasks = [
         range(start, min(start + 25, first + count)) for start in range(first, first + count, 25)
     ]
@@ -75,28 +81,26 @@ def gather(pool, work, sources: Sources, weights: Weights | None, first: int, co
     return results
 
 
-def fit_weights(cells: Examples, names: list[str], samples: int) -> Weights:
-    network = fit_network(cells, samples) if samples else None
+def screened(cells: Examples, names: list[str], networks: list[Network]) -> Weights:
+    """With trees that pass the cells which the networks doubt, or else that stand for them."""
     step = 1 + len(cells.values) // _SCREENED
-    values, matters = cells.values[::step, : len(names)].copy(), cells.labels[::step, 0]
-    if network:
-        matters = np.concatenate(
-            [network.apply(each).max(axis=1) > _MATTERS for each in np.array_split(values, 50)]
-        )
-    # The trees' sums stand for the log odds while there is no network.
-    weights = cells.weights[::step] ** (0.5 if network else 1)
-    return Weights(names, fit_screen(values, matters, weights), network)
+    values, weights = cells.values[::step, : len(names)].copy(), cells.weights[::step]
+    if not networks:
+        return Weights(names, fit_screen(values, cells.labels[::step, 0], weights), [])
+    (odds,) = Weights(names, _TRUSTING, networks).log_odds([values])
+    return Weights(names, fit_screen(values, odds.max(axis=1) > _MATTERS, weights**0.5), networks)
 
 
 def learn(pool, data: Path, draws: int) -> Weights:
     sources, parts, drawn = Sources(data, LEARNT), list[Examples](), 0
     names = sorted(set().union(*gather(pool, names_in, sources, None, 0, 200)))
-    leaf = np.full((1, 1), -9, np.float32)  # at first, no cell is doubted
-    weights = Weights(names, Trees(np.zeros((1, 1), np.uint16), leaf, leaf, np.empty((0, 2))), None)
-    for share, samples in ROUNDS:
+    weights = Weights(names, _TRUSTING, [])
+    for share, of_contrasts, count in ROUNDS:
         found = gather(pool, Fitted.examples, sources, weights, drawn, int(share * draws))
+        found += gather(pool, Fitted.examples, Contrasts(), weights, 0, int(of_contrasts * draws))
         parts, drawn = [Examples.joined([*parts, *chain(*found)])], drawn + int(share * draws)
-        weights = fit_weights(parts[0], names, samples * drawn)
+        networks = [fit_network(parts[0], _SAMPLES * drawn, seed) for seed in range(count)]
+        weights = screened(parts[0], names, networks)
     print(f"{len(parts[0].values):,} cells, {len(names)} measurements")
     return weights
 

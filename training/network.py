@@ -10,7 +10,7 @@ from outvote.operators.network import MISSING, Network, standardise
 from training.examples import Examples
 
 _UNITS, _BLOCKS, _BATCH, _PHASES = 128, 2, 512, 4
-_RATE, _DECAY, _DROPOUT = 3e-3, 0.2, 0.15
+_RATE, _DECAY, _DROPOUT = 3e-3, 0.2, 0.2
 _ALONE = 0.35  # the share of the examples that lose their context, as in a first pass
 
 

@@ -7,8 +7,10 @@ from helpers import normal
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import expit, logit
 from sklearn.tree import DecisionTreeRegressor
 
+from outvote.checks.cells.combiner import _share_blame
 from outvote.checks.cells.strata import Strata
 from outvote.operators.graph import Node, Rows, call, feature
 from outvote.operators.matches import RowMatches
@@ -54,6 +56,24 @@ def test_inputs_are_standardised_on_a_logarithmic_scale():
     X, scaling = np.float32([[18], [-2], [0], [1e30], [MISSING]]), np.float32([[2], [1], [0.5]])
     expected = [2 * np.log(10) - 2, -2 * np.log(2) - 2, -2, 6, np.nan]
     assert_allclose(standardise(X, scaling)[:, 0], expected, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "either", "shared"),
+    [
+        (0.4, 0.3, 0.98, 0.56),
+        (0.6, 0.9, 0.98, 0.392),
+        (0.99, 0.3, 0.99, 0.99),
+        (0.2, 0.1, 0.3, 0.2),
+    ],
+)
+def test_cells_that_disagree_share_the_blame(own, other, either, shared):
+    found = _share_blame(logit([own]), logit([either]), np.array([other]), 1.5)
+    assert expit(found) == pytest.approx(shared)
+
+
+def test_two_sure_errors_in_one_row_are_both_blamed():
+    assert _share_blame(np.array([5.0]), np.array([9.0]), expit([6.0]), 1.5) == 3.5
 
 
 def test_a_row_below_an_exit_skips_the_later_trees():

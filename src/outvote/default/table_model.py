@@ -107,9 +107,10 @@ class TableModel(Model[Table]):
             ranked = dict(zip(rest.tolist(), found, strict=True))
             likeliest, is_flagged = odds[rest].argmax(axis=1), others[self.row_score] > threshold
             is_leading = places[[each[0] for each in found]] == likeliest
-            chosen[rest, likeliest] = (odds[rest, likeliest] > _NOTABLE) & (
-                is_leading | ~is_flagged
-            )
+            is_notable = odds[rest, likeliest] > _NOTABLE
+            if self.worst is not None:  # one of several cells is wrong, and any is unlikely to be
+                is_notable |= others[self.worst] > 1
+            chosen[rest, likeliest] = is_notable & (is_leading | ~is_flagged)
         evidence = self.cells.evidence(self.schema, rows, chosen)
         told = {row for each in evidence for row in each.rows.tolist()}
         untold = {row: ranked.get(row, (judged[0],)) for row in range(len(rows)) if row not in told}

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from outvote.checks.cells.check import Check, names_of
 from outvote.checks.cells.context import CONTEXT, OF_ROW, summarise
@@ -52,6 +53,7 @@ class Combiner(Operator):
     bands: np.ndarray  # the log odds at which each begins. Cells below them get no second pass.
     summaries: np.ndarray  # as `summarise` gives them
     ordinary: dict[int, Any]  # by column: a node for the cells whose value alone needs no measuring
+    most_shifted: float = 1.5  # log odds, when the blame is shared out
 
     def apply(self, rows: Rows) -> np.ndarray:
         return self.second_pass(rows, *self.first_pass(rows))
@@ -101,8 +103,17 @@ class Combiner(Operator):
         verdicts = self.weights.log_odds(inputs, each)
         for (column, chosen, _), verdict in zip(kept, verdicts, strict=True):
             found[chosen, column] = np.maximum(verdict[:, 0], FLOOR)
-            disagrees = self.linked(rows, column, chosen, odds)[1] > 0
-            found[chosen[disagrees], -1] = np.maximum(found[chosen, -1], verdict[:, 1])[disagrees]
+        chances = expit(found) - expit(FLOOR)
+        for (column, chosen, _), verdict in zip(kept, verdicts, strict=True):
+            given, ties = self.linked(rows, column, chosen, chances, pool=np.sum)
+            others = np.maximum(given, self.linked(rows, column, chosen, chances, False)[0])
+            if (some := others > MISSING).any():
+                shared = _share_blame(*verdict[some].T, others[some], self.most_shifted)
+                found[chosen[some], column] = np.maximum(shared, FLOOR)
+            if (some := ties > 0).any():  # a tie is broken only as far as its cells are doubted
+                summed = logit(np.minimum(chances[chosen, column] + given, 1)[some])
+                either = np.minimum(verdict[some, 1], summed + self.most_shifted)
+                found[chosen[some], -1] = np.maximum(found[chosen[some], -1], either)
         return found
 
     def in_context(self, rows: Rows, odds: np.ndarray, kept: list[Measured]) -> Iterator[Measured]:
@@ -121,16 +132,23 @@ class Combiner(Operator):
             yield Measured(column, chosen, np.hstack([values, found]))
 
     def linked(
-        self, rows: Rows, column: int, chosen: np.ndarray, odds: np.ndarray, are_given: bool = True
+        self,
+        rows: Rows,
+        column: int,
+        chosen: np.ndarray,
+        odds: np.ndarray,
+        are_given: bool = True,
+        pool: Callable = np.max,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The highest `odds` of cells that each chosen one disagrees with, and in how many ways.
 
         Those cells `are_given` to a check that suspects it, or else are suspected because of it.
+        `pool` makes one number of a check's several cells.
         """
         highest, count = np.full(len(chosen), MISSING), np.zeros(len(chosen))
         for suspect, others in self._links[column][not are_given]:
             if len(some := np.flatnonzero(rows.get(suspect)[chosen])):
-                theirs = odds[chosen[some, None], others].max(axis=1)
+                theirs = pool(odds[chosen[some, None], others], axis=1)
                 highest[some], count[some] = np.maximum(highest[some], theirs), count[some] + 1
         return highest, count
 
@@ -182,6 +200,19 @@ class Combiner(Operator):
             for other in given:
                 links[other][1].append((check.suspect, [subject]))
         return links  # type: ignore[return-value]
+
+
+def _share_blame(
+    own: np.ndarray, either: np.ndarray, others: np.ndarray, most: float
+) -> np.ndarray:
+    """Cells' log odds, moved towards their share of the log odds that `either` side is wrong.
+
+    The network judges each cell alone, so two that disagree could both be blamed, or neither.
+    `others` is the probability of the other side.
+    """
+    chance = expit(own)
+    shift = logit(expit(either) * chance / (chance + others + 1e-9)) - own
+    return own + np.where(chance > others, shift.clip(0, most), shift.clip(-most, 0))
 
 
 @kernel

@@ -10,6 +10,7 @@ from outvote.stats.testing import FALSE_SHARE, minority, surprise_limit
 
 _FALSE_SHARE = 0.3  # of the flags if the votes' tail were exponential; on clean data it is lighter
 _LEAST_SCALE = 0.1  # in z-scores
+_NOTABLE = 1.25  # times the distance of a column's outer twentieth
 _EXAMINED = 200  # of the rows past the limit
 _HEAVIEST = 0.5  # the Pareto shape of the votes' tail
 _LOOSER = 1.25  # a group's rows may lie so much farther apart than as many ordinary ones
@@ -37,8 +38,8 @@ def ensemble_limit(
     surprises, few = (votes[passed] - middle) / scale + np.log(2), minority(len(votes)) // 2
     chance = surprise_limit(surprises, FALSE_SHARE / _FALSE_SHARE, len(votes)) - np.log(2)
     medians, distances = _distances(X)
-    second = (distances > 1).sum(axis=1)  # cells in the outer twentieth of their columns
-    plain = np.sort(votes[passed & (second <= max(1, np.median(second)))])
+    notable = (distances > _NOTABLE).sum(axis=1)
+    plain = np.sort(votes[passed & (notable <= max(1, np.median(notable)))])
     ordinary = [plain[-few - 1 :][:1].max(initial=middle)]
     in_groups = (votes[rows[passed[rows]]] for rows in groups)
     ordinary += [np.quantile(each, 0.9) for each in in_groups if len(each) > few]
@@ -48,7 +49,8 @@ def ensemble_limit(
         usual = np.flatnonzero(votes <= by_chance)
         count = min(len(high), len(usual), _EXAMINED)
         inside, outside = (_spacing(place(X[_evenly(rows, count)])) for rows in (high, usual))
-        is_copied = inside < _COPIES * outside and np.median(second[high]) == X.shape[1]
+        is_far = np.median((distances[high] > 1).all(axis=1)) == 1
+        is_copied = inside < _COPIES * outside and is_far
         if inside <= _LOOSER * outside and not is_copied:  # a group that no column names
             typical, upper = np.quantile(votes[high], [0.5, 0.9])
             limit = max(limit, upper + max(scale, upper - typical))
