@@ -52,7 +52,8 @@ class Contrast(Simulation):
         codes = rng.choice(len(labels), self.rows, p=shares / shares.sum())
         self.add(np.array(labels)[codes])
         if style not in ("stem", "grades"):
-            self.mistake("foreign", lambda cell, _: _like(cell, english_word(rng)), share=0.7)
+            foreign = stems(rng, pick(rng, [1, 1, 9]), 0)
+            self.mistake("foreign", lambda cell, _: _like(cell, pick(rng, foreign)), share=0.7)
             self.mistake("typo", lambda cell, _: slips.typo(cell, rng), codes < size, 0.3)
 
     def _relative(self, labels: list[str], style: str) -> str:
@@ -126,8 +127,12 @@ class Contrast(Simulation):
         if rng.random() < 0.15:  # a standing order
             values[(key == 0) & (rng.random(rows) < 0.6)] = levels[0]
         self.add(np.char.mod("%.2f", values))
-        factor = lambda: np.exp(pick(rng, [-1, 1]) * max(rng.uniform(7, 14) * noise, 0.6))  # noqa: E731
-        self.mistake("multiple", lambda cell, _: f"{float(cell) * factor():.2f}", values > 2, 0.8)
+
+        def multiple(cell: str, _: int) -> str:
+            power = pick(rng, [-1, 1]) * max(rng.uniform(7, 14) * noise, 0.6)
+            return f"{float(cell) * np.exp(power):.2f}"
+
+        self.mistake("multiple", multiple, values > 2, 0.8)
 
     def shifts(self) -> None:
         """Readings at two times of the day, each with its own level."""
@@ -138,8 +143,34 @@ class Contrast(Simulation):
         self.add(np.datetime_as_string((start + 3600 * hours).astype("datetime64[s]")))
         noise = abs(levels[0]) * log_uniform(rng, 0.02, 0.14)
         self.add(rng.normal(levels[half], noise).round(2))
-        other = lambda _, row: f"{rng.normal(levels[1 - half[row]], noise):.2f}"  # noqa: E731
-        self.mistake("other_row", other, share=0.8)
+        others = rng.normal(levels[1 - half], noise)
+        self.mistake("other_row", lambda _, row: f"{others[row]:.2f}", share=0.8)
+
+    def opening_hours(self) -> None:
+        rng, rows = self.rng, self.rows
+        opens, closes = rng.integers(7, 10), rng.integers(17, 24)
+        hours = rng.triangular(opens, rng.uniform(opens, closes), closes, rows)
+        days = rng.integers(12_000, 20_000) + rng.integers(log_uniform(rng, 7, 700), size=rows)
+        minutes = (1440 * days + 60 * hours).astype("datetime64[m]")
+        self.add(np.datetime_as_string(pick(rng, [np.sort, np.array])(minutes)))
+        night = [
+            f"{rng.integers(2, 5):02}:{rng.integers(60):02}" for _ in range(rng.integers(1, 4))
+        ]
+        self.mistake("at_night", lambda cell, _: cell[:-5] + pick(rng, night), share=0.8)
+
+    def exact_sum(self) -> None:
+        """A total of many parts, or one of those, is a little off."""
+        rng, scale = self.rng, log_uniform(self.rng, 1, 100)
+        size = rng.integers(2, 10), self.rows
+        parts = (scale * pick(rng, [rng.gamma(3, size=size), rng.normal(size=size)])).round(2)
+        columns = [parts.sum(axis=0).round(2), *parts]
+        for each in columns[::-1] if rng.random() < 0.7 else columns:
+            self.add(each)
+
+        def off(cell: str, _: int) -> str:
+            return f"{float(cell) + scale * pick(rng, [-1, 1]) * rng.uniform(0.3, 3):.2f}"
+
+        self.mistake("off", off, share=0.9)
 
     def allowed_pairs(self) -> None:
         """A label that other groups have, and that its own never does."""
@@ -196,9 +227,9 @@ def _like(cell: str, word: str) -> str:
 
 
 def contrast(rng: Generator) -> Contrast:
-    kinds = {"closed_set": 14, "group_level": 3, "allowed_pairs": 2, "named": 2, "rhyme": 1.5}
+    kinds = {"closed_set": 11, "group_level": 3, "allowed_pairs": 2, "named": 2, "rhyme": 1.5}
     kinds |= {"fixed_form": 1.5, "around_zero": 2, "meant_word": 1, "shifts": 0.7, "accounts": 1}
-    kinds |= {"small_group": 0.6, "long_tail": 0.5}
+    kinds |= {"small_group": 0.6, "long_tail": 0.5, "opening_hours": 1.3, "exact_sum": 0.7}
     weights = np.array([*kinds.values()]) / sum(kinds.values())
     chosen = rng.choice([*kinds], pick(rng, [1, 1, 2, 2, 4]), p=weights).tolist()
     rows = int(log_uniform(rng, 200, 8000))

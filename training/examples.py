@@ -21,7 +21,7 @@ from training.tables import Draw
 _MOST_WRONG, _MOST_RIGHT = 15, 6  # cells that are kept of one column, besides the hard ones
 _KNOWN = {"simulated": 2, "small simulated": 2, "simulated contrasts": 6}  # true labels weigh more
 # The weight of a right cell that looks wrong, by how many of those its column has.
-_ODD_CELLS, _OF_REAL, _OF_SIMULATED = (3, 30), (0.15, 2.0), (1, 2.5)
+_ODD_CELLS, _OF_REAL, _OF_SIMULATED = (3, 30), (0.15, 2.5), (1, 2.5)
 
 
 class Examples(NamedTuple):

@@ -30,7 +30,7 @@ from training.vocabulary import write_vocabulary
 LEARNT, LEFT_OUT = tuple(range(9)), (9,)  # folds
 # Each round's share of the draws, its share again of contrasts, and how many networks it fits. Its
 # weights show the next round which right cells are hard, and give that one their context.
-ROUNDS = (0.03, 0, 0), (0.27, 0, 1), (0.7, 0.225, 2)
+ROUNDS = (0.03, 0, 0), (0.27, 0, 1), (0.7, 0.275, 2)
 _SAMPLES = 580  # that a network learns from, for each draw
 _MATTERS = -3.5  # log odds: the screen should pass a cell that the network puts above them
 _SCREENED = 300_000  # cells, that the screen learns from

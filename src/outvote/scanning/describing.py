@@ -39,7 +39,7 @@ class Description:
             found.append(
                 Finding("other", "other", (), rest, text, self._resolved.scores[rest].max())
             )
-        return sorted(found, key=lambda each: -each.weight)
+        return found
 
     @property
     def notes(self) -> list[str]:

@@ -102,14 +102,9 @@ def resolve(
     )
     causes += _despite_change(dropped, examined, relearn, scores, ~is_fine & ~is_real)
     scores, unexplained = _released(scores, causes, dropped, examined, is_fine, threshold)
-    return Resolved(
-        scores,
-        sorted(causes, key=lambda c: -c.weight),
-        dropped,
-        unexplained,
-        examined,
-        context.facts,
-    )
+    # Marks decide the order, but not the weights, which are compared from one review to the next.
+    causes.sort(key=lambda each: -_weighed(each, scores, threshold).weight)
+    return Resolved(scores, causes, dropped, unexplained, examined, context.facts)
 
 
 def _examine(

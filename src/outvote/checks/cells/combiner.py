@@ -112,7 +112,7 @@ class Combiner(Operator):
                 found[chosen[some], column] = np.maximum(shared, FLOOR)
             if (some := ties > 0).any():  # a tie is broken only as far as its cells are doubted
                 summed = logit(np.minimum(chances[chosen, column] + given, 1)[some])
-                either = np.minimum(verdict[some, 1], summed + self.most_shifted)
+                either = np.minimum(verdict[some, 1], summed + 2 * self.most_shifted)
                 found[chosen[some], -1] = np.maximum(found[chosen[some], -1], either)
         return found
 
