@@ -137,6 +137,15 @@ def test_the_command_exits_with_3_on_a_file_in_parts(model, cli, monkeypatch):
     assert result["findings"][0]["count"] == result["flagged"] == 6000
 
 
+def test_a_file_in_parts_may_have_no_odd_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_MEMORY_CELLS", 2000)
+    monkeypatch.setattr(streams, "_BLOCK", 2**13)
+    table = pl.DataFrame(np.random.default_rng(0).uniform(size=(3000, 2)))
+    table.write_csv(tmp_path / "even.csv")
+    scan = outvote.score(outvote.Detector().fit(table), tmp_path / "even.csv")
+    assert (scan.flagged, scan.findings, len(scan.scores)) == (0, [], 3000)
+
+
 def test_a_chosen_method_is_gated_too():
     model = outvote.Detector(method=outvote.KNN()).fit(sales(1000, 0))
     assert outvote.score(model, sales(300, 1)).passed

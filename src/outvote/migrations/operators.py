@@ -42,7 +42,7 @@ class SlipOdds(Operator):
 
     def _judge(self, values: pl.Series) -> np.ndarray:
         counts, size = self.nearest.counts, len(self.nearest.words)
-        places, edits = self.nearest.apply(values, np.full(len(values), self.commoner)).T
+        places, edits = self.nearest.apply(values, np.full(len(values), self.commoner)).T[:2]
         words = pl.Series(self.nearest.words)[places]
         lengths = np.maximum(*(each.str.len_chars().to_numpy() for each in (values, words)))
         is_near = (edits <= np.maximum(self.reach * lengths, 1)) & (edits < lengths)

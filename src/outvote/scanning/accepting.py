@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from outvote.checks.evidence import Scope
 from outvote.scanning.causes import Cause
 from outvote.scanning.marks import MarkedFinding
 
 ACCEPTED = "accepted"  # in a detector's memory: by id, a finding's weight, its rows, and all rows
-_HEAVIER = 0.25  # in weight: as a cell goes from just past its limit to clear of it
+_HEAVIER, _SURER = 0.25, 0.8  # in weight; the second as a cell goes from likely wrong to certain
 _TIMES_AS_MANY, _BY_CHANCE = 3, 5  # rows
 
 
@@ -55,4 +56,5 @@ def _is_worse(cause: Cause, total: int, weight: float, size: int, total_then: in
     if cause.fails:  # its weight is its kind's, and its rows only follow from it
         return cause.weight > weight + 1
     most = _TIMES_AS_MANY * size * max(total / total_then, 1) + _BY_CHANCE
-    return cause.weight > weight + _HEAVIER or len(cause.rows) > most
+    margin = _SURER if cause.first.scope == Scope.CELL else _HEAVIER
+    return cause.weight > weight + margin or len(cause.rows) > most

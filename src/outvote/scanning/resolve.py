@@ -116,7 +116,7 @@ def _examine(
     if has_context:
         count = min(int((scores > _NEAR * min(threshold, 1)).sum()), count + _MOST_NEAR)
     more = np.concatenate(others) if detector.feedback_ else NO_ROWS
-    return scored.highest(count, detector.n_features_in_, more)
+    return scored.highest(max(count, 1), detector.n_features_in_, more)
 
 
 def _marks(

@@ -30,12 +30,14 @@ def reviewed(
     Also the marked rows that this input holds, and notes.
     """
     untaught, notes, located = detector, [], dict[int, bool]()
+    latest = {each.id: each for marks in reviews for each in marks.findings}
     for marks in reviews:
         with naming(marks.path):
             _check_columns(marks, detector, intake)
             read = _from_cells if detector.columns_ else _from_input
             rows, marked = read(marks, intake, sample) if marks.rows else ([], [])
-            teachers = _of_real_findings(marks, untaught, sample)
+            ids = {each.id for each in marks.findings if each.is_real and latest[each.id].is_real}
+            teachers = _of_real_findings(ids, untaught, sample)
             detector = detector.with_feedback(
                 teachers, [True] * len(teachers), add=True, among=sample
             )
@@ -138,9 +140,9 @@ def _digests(columns: list[pl.Series]) -> np.ndarray:
     return pl.DataFrame([as_text(each).fill_null("") for each in columns]).hash_rows().to_numpy()
 
 
-def _of_real_findings(marks: Marks, detector: Detector, sample: Any) -> Any:
+def _of_real_findings(real: set[str], detector: Detector, sample: Any) -> Any:
     """Some of their rows in this input. A fine finding teaches nothing, as it may have worsened."""
-    if not (real := {each.id for each in marks.findings if each.is_real}):
+    if not real:
         return []
     scores = detector.outlier_score(sample)
     oddest = np.argsort(-scores, kind="stable")[:_EXPLAINED]

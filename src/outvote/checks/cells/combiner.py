@@ -16,6 +16,7 @@ from outvote.checks.cells.check import Check, names_of
 from outvote.checks.cells.context import CONTEXT, OF_ROW, summarise
 from outvote.checks.cells.strata import Classes
 from outvote.checks.cells.weights import Weights
+from outvote.core.validation import check_array
 from outvote.kernels.jit import kernel
 from outvote.operators.graph import Operator, Rows, call
 from outvote.operators.network import MISSING
@@ -54,6 +55,9 @@ class Combiner(Operator):
     summaries: np.ndarray  # as `summarise` gives them
     ordinary: dict[int, Any]  # by column: a node for the cells whose value alone needs no measuring
     most_shifted: float = 1.5  # log odds, when the blame is shared out
+
+    def __post_init__(self) -> None:
+        check_array("columns", self.columns, np.int64, None)
 
     def apply(self, rows: Rows) -> np.ndarray:
         return self.second_pass(rows, *self.first_pass(rows))

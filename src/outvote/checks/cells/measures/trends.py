@@ -1,10 +1,12 @@
 """A number beside the one that it rises or falls with most steadily, along whatever curve."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from outvote.checks.cells.check import Check
+from outvote.checks.cells.progress import without_progress
 from outvote.checks.cells.residuals import residual_check
 from outvote.checks.cells.training import Numeric, Training
 from outvote.operators.graph import call
@@ -61,6 +63,8 @@ def _fit_curve(
         "correlation": correlation,
         "beyond_knots": call("outside", inside, knots[0], knots[-1]),
     }
+    if target.role in ("time", "key"):
+        target = replace(target, node=without_progress(target, training, np.nan))
     return residual_check(
         "trend", target, (given.feature,), transform, prediction, error + 0.05, training, more
     )

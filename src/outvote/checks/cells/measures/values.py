@@ -6,27 +6,24 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.cells.check import EVIDENT, SILENT, Check, constants, named
+from outvote.checks.cells.progress import BULK, without_progress
 from outvote.checks.cells.training import Numeric, Training
 from outvote.operators.graph import call
 from outvote.operators.position import DIGITS, POSITION, Digits, Distribution
 from outvote.operators.transform import Transform
 from outvote.stats.fillers import are_fillers
-from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Interval
-from outvote.table.times import DAY
 
-_BULK = 4.0, 0.3  # nothing is suspected within so many deviations, and short of such a gap
 _ISOLATED = 40
 _APART = 3.0  # a gap that is so many times the way to it
-_LATER = 5 * 365 * DAY  # for so long after its training, a model takes no date for late
 _EXAMINED = 2000  # values whose digits are counted
 
 
 def fit(training: Training) -> list[Check]:
     def fit_column(numeric: Numeric) -> Iterator[Check]:
         read, plain = training.schema.features[numeric.feature], numeric.distribution
-        low, high = plain.bulk(*_BULK)
-        values = _without_progress(numeric, isinstance(read, Number), low, high)
+        low, high = plain.bulk(*BULK)
+        values = without_progress(numeric, training, plain.quantile(0.5))
         if isinstance(read, Interval):
             measured = [named("interval", POSITION, plain(values))]
             yield Check(
@@ -53,7 +50,7 @@ def fit(training: Training) -> list[Check]:
             logged = _transformed(plain, log)
             part = logged if inner is plain else _transformed(inner, log)
             measured.append(named("log", POSITION, placed(logged, part, log(values))))
-            ends = log.invert(np.array(logged.bulk(*_BULK)))
+            ends = log.invert(np.array(logged.bulk(*BULK)))
             low, high = max(low, ends[0] - log.step / 100), min(high, ends[1] + log.step / 100)
         suspect = call("outside", values, max(low, 0.0) if plain.quantile(0.3) > 0 else low, high)
         either = _or_isolated(suspect, values, plain, low, high)
@@ -91,21 +88,6 @@ def _or_isolated(suspect: Any, values: Any, plain: Distribution, low: float, hig
     if len(knots) < 2 or not is_isolated.any():
         return suspect
     return suspect | (call("interpolate", values, places, is_isolated.astype(float)) > 0.5)
-
-
-def _without_progress(numeric: Numeric, is_number: bool, low: float, high: float) -> Any:
-    """Later rows have later dates and higher keys, so a new one of those counts as the median."""
-    if numeric.role not in ("time", "key"):
-        return numeric.node
-    values, ascending, quantile = numeric.node, numeric.ascending, numeric.distribution.quantile
-    seen = np.unique(ascending[(ascending < low) | (ascending > high)])
-    is_new = np.isfinite(values) & ~np.isin(values, seen)
-    if is_number:
-        latest = high + max(_LATER, quantile(0.95) - quantile(0.05))
-        is_new = is_new & (values > high) & (values <= latest)
-    else:
-        is_new = is_new & call("outside", values, low, high)
-    return np.where(is_new, quantile(0.5), values)
 
 
 def _shape_of(numeric: Numeric, ascending: np.ndarray) -> dict[str, float]:
