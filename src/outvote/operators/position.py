@@ -237,7 +237,7 @@ def _spacings(
 @helper
 def _snapped(knots: np.ndarray, value: float) -> float:
     """The knot that differs from the value only by rounding, if there is one."""
-    place = np.searchsorted(knots[0], value)
+    place = int(np.searchsorted(knots[0], value))
     below, above = knots[0, max(place - 1, 0)], knots[0, min(place, knots.shape[1] - 1)]
     nearest = below if abs(value - below) < abs(value - above) else above
     return nearest if abs(nearest - value) <= 1e-11 * abs(value) else value
@@ -280,7 +280,7 @@ def _positions(values: np.ndarray, knots: np.ndarray, step: float, found: np.nda
             continue
         value = _snapped(knots, values[row])
         high, distance = int(value > middle), abs(value - middle)
-        side, place = 2 * high - 1, np.searchsorted(knots[0], value)
+        side, place = 2 * high - 1, int(np.searchsorted(knots[0], value))
         below, upto = _ranks(knots, value)
         is_knot = place < size and knots[0, place] == value
         beyond = (total - below if high else upto) + (not is_knot)

@@ -112,7 +112,8 @@ class Combiner(Operator):
             given, ties = self.linked(rows, column, chosen, chances, pool=np.sum)
             others = np.maximum(given, self.linked(rows, column, chosen, chances, False)[0])
             if (some := others > MISSING).any():
-                shared = _share_blame(*verdict[some].T, others[some], self.most_shifted)
+                own, either = verdict[some].T
+                shared = _share_blame(own, either, others[some], self.most_shifted)
                 found[chosen[some], column] = np.maximum(shared, FLOOR)
             if (some := ties > 0).any():  # a tie is broken only as far as its cells are doubted
                 summed = logit(np.minimum(chances[chosen, column] + given, 1)[some])
