@@ -27,8 +27,7 @@ from outvote.operators.matrices import Mapped
 from outvote.stats.tails import rarely_reached
 from outvote.transforms.scaling import Scaling, fenced
 
-_BLEND = {"slope": 8.0, "row_weight": 1.6, "step": 0.4, "cell_weight": 0.2, "growth": 0.05}
-_CERTAINTY = 0.45
+_blend = partial(blend, slope=8.0, row_weight=1.6, step=1.0, cell_weight=0.2, growth=0.05)
 
 
 def fit_default(
@@ -89,11 +88,6 @@ def method_model(
     names, votes, score, _ = detector_votes(method, X)
     judges = design.features, names, votes, None, X, _as_ratio(cells.log_odds)
     return TableModel(training.schema, cells, profile, score, score, *judges, method)
-
-
-def _blend(votes: Any, worst: Any) -> Any:
-    """Unlike a likely error, one that is all but certain outranks a row that is only odd."""
-    return blend(votes, worst, **_BLEND) + _CERTAINTY * np.square(np.maximum(worst, 1) - 1)
 
 
 def _as_ratio(log_odds: Any) -> Any:
