@@ -13,6 +13,7 @@ import outvote
 from outvote.checks.cells import fitting, measures
 from outvote.checks.cells.weights import Weights
 from outvote.cli.demo import orders
+from outvote.core.modules import modules_of
 from outvote.default.methods import METHODS
 from outvote.operators.trees import Trees
 
@@ -46,8 +47,8 @@ def test_the_check_in_the_manual_gives_a_finding(monkeypatch):
         r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
     )
     exec(blocks[0], vars(module := ModuleType("signs")))
-    modules = [*measures.modules(), module]
-    monkeypatch.setattr(measures, "modules", lambda: modules)
+    modules = [*modules_of(measures), module]
+    monkeypatch.setattr("outvote.checks.cells.fitting.modules_of", lambda _: modules)
     # One tree that reads the new measurement stands in for learning the weights again.
     split, leaves = np.float32([[0, 0.5]]), np.float32([[-9, 3]])
     tree = Trees(np.zeros((1, 2), np.uint16), split, leaves, np.empty((0, 2)))

@@ -46,7 +46,7 @@ FAULTS = [
     ("email", "someone.example.com", "format", None),
     ("email", "Sheffield", "format", None),
     ("name", "N/A?", "format", None),
-    ("name", "Ren\u00c3\u00a9e", "format", None),
+    ("name", "Ren\u00c3\u00a9e", "encoding", "Ren\u00e9e"),
 ]
 
 

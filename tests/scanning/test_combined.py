@@ -86,11 +86,12 @@ def test_features_hold_together(seed, series, contamination, in_parts, tmp_path,
     kept = [name for name in table.columns if name == "amount" or rng.random() < 0.8]
     table[kept].write_csv(source := tmp_path / "a.csv")
     if in_parts:
-        monkeypatch.setattr(tables, "_MEMORY_CELLS", 900)
+        monkeypatch.setattr(tables, "_MEMORY_CELLS", 100)
+        monkeypatch.setattr(tables, "_LEAST_SAMPLE", rows * 3 // 4)
         monkeypatch.setattr(streams, "_BLOCK", 2**12)
     options = {"contamination": contamination, **series}
     check(scan := outvote.scan(source, save=tmp_path / "model", **options), tmp_path)
-    assert scan.flags[rows // 2]
+    assert scan.flags[rows // 2] and ("uniform sample" in str(scan.notes)) == in_parts
 
     loaded = outvote.load(tmp_path / "model")
     assert_allclose(loaded.outlier_score(later[kept]), scan.model.outlier_score(later[kept]))

@@ -31,7 +31,8 @@ def test_flags_follow_scores_and_every_flagged_row_is_in_a_finding(scan):
     assert_array_equal(scan.flags, scan.scores > scan.model.threshold_)
     found = np.unique(np.concatenate([each.rows for each in scan.findings]))
     assert_array_equal(found, np.flatnonzero(scan.flags))
-    assert scan.scores.argmax() in scan.findings[0].rows
+    severities = [each.severity for each in scan.findings]
+    assert severities == sorted(severities) and severities[0] == "error"
     assert scan.passed
 
 

@@ -37,6 +37,7 @@ class Scope(Enum):
     """What the evidence is about."""
 
     CELL = "cell"  # each row's cell in the first column
+    COLUMN = "column"  # a fault that many of a column's cells may share
     ROW = "row"  # each row as a whole
     DUPLICATE = "duplicate"  # rows that repeat one another
     SERIES = "series"  # one event, in any number of rows or in none

@@ -61,15 +61,16 @@ def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None])
 
 
 def _findings_table(findings: list["Finding"]) -> Table:
-    table = new_table("", "finding", "rows", right=1)
+    table = new_table("", "severity", "finding", "rows", right=1)
     for place, finding in enumerate(findings[:_FINDINGS], 1):
         rows = ", ".join(str(row + 1) for row in finding.rows[:3]) + ", ..." * (
             len(finding.rows) > 3
         )
-        table.add_row(str(place), Text(printable(finding.text)), Text(rows, "dim"))
+        severity = Text(finding.severity, "bold red" if finding.severity == "error" else "dim")
+        table.add_row(str(place), severity, Text(printable(finding.text)), Text(rows, "dim"))
     if len(findings) > _FINDINGS:
         table.add_row(
-            "", Text(f"and {len(findings) - _FINDINGS:,} more, in --report and --json", "dim")
+            "", "", Text(f"and {len(findings) - _FINDINGS:,} more, in --report and --json", "dim")
         )
     return table
 

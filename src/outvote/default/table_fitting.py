@@ -13,6 +13,7 @@ from outvote.checks.cells.training import Training
 from outvote.checks.rows.design import Design
 from outvote.checks.rows.learnt import fit_ensemble
 from outvote.checks.rows.limit import ensemble_limit
+from outvote.checks.rows.prose import fit_prose
 from outvote.checks.rows.staged import StagedEnsemble
 from outvote.core.faults import reporting_bugs
 from outvote.core.parallel import map_rows
@@ -52,11 +53,19 @@ def fit_default(
         cutoff.apply(ensemble.score),
         Profile.fit(training.schema.features, sample, cells),
     )
+    with reporting_bugs("prose"):
+        prose = fit_prose(training, sample, design.node is None, choices.clean)
+    oddest, seen = row_score, cutoff.apply(votes)
+    if prose:
+        of_text = call("greatest", *prose.values())
+        is_alone = design.node is None
+        oddest = of_text if is_alone else np.maximum(row_score, of_text)
+        seen = sample[of_text] if is_alone else np.maximum(seen, sample[of_text])
     judges = design.features, ensemble.names, ensemble.votes, worst, ensemble.places, faults
     model = TableModel(
-        training.schema, cells, profile, _blend(row_score, worst), row_score, *judges
+        training.schema, cells, profile, _blend(oddest, worst), row_score, *judges, prose=prose
     )
-    return model, _blend(cutoff.apply(votes), worst_seen)
+    return model, _blend(seen, worst_seen)
 
 
 def fit_method(

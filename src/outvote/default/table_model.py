@@ -1,6 +1,6 @@
 """What `Detector` keeps of a table: its schema, and a graph from its cells to scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from outvote.feedback.traits import Traits
 from outvote.images.collections import are_images
 from outvote.operators.graph import Rows
 from outvote.table.column import Column
+from outvote.table.kinds.unscored import FreeText
 from outvote.table.schema import Schema
 from outvote.table.table import Table
 
@@ -37,6 +38,7 @@ class TableModel(Model[Table]):
     places: Any
     faults: Any  # for feedback: (row, column or check), each as a multiple of its limit; or None
     method: Any = None  # the user's choice, in place of the ensemble
+    prose: dict[int, Any] = field(default_factory=dict)  # by feature: the vote on what it says
 
     def read(self, X: Any) -> Table:
         if are_images(X):
@@ -52,7 +54,8 @@ class TableModel(Model[Table]):
 
     def repeating(self, choices: Choices, rows: Table) -> Choices:
         plain = rows.names is None and not choices.kinds
-        kinds = {} if plain else {column.name: column.kind for column in self.columns}
+        # Free text and identifiers cannot be asked for, so they are left to be recognised again.
+        kinds = {c.name: c.kind for c in self.columns if not (plain or isinstance(c, FreeText))}
         return choices._replace(kinds=kinds, spelling=self.schema.spelling)
 
     def threshold(self, scores: np.ndarray) -> float:
@@ -63,14 +66,20 @@ class TableModel(Model[Table]):
 
     @property
     def vote_names(self) -> list[str]:
-        return [*self.names, *["worst cell"] * (self.worst is not None)]
+        return [*self.names, *["worst cell"] * (self.worst is not None), *self._texts]
+
+    @property
+    def _texts(self) -> dict[str, Any]:
+        features = self.schema.features
+        return {f"text of {features[index].column}": vote for index, vote in self.prose.items()}
 
     def votes(self, table: Table) -> dict[str, np.ndarray]:
         rows = self._rows(table)
         members = [] if self.member_scores is None else [*rows[self.member_scores].T]
         names = self.names or [f"member {number + 1}" for number in range(len(members))]
         found = dict(zip(names, members, strict=True))
-        return found if self.worst is None else found | {"worst cell": rows[self.worst]}
+        found |= {} if self.worst is None else {"worst cell": rows[self.worst]}
+        return found | {name: rows[vote] for name, vote in self._texts.items()}
 
     def coordinates(self, table: Table) -> np.ndarray:
         return self._rows(table)[self.places]
@@ -104,8 +113,15 @@ class TableModel(Model[Table]):
                 if self.judged
                 else [(judged[0],)] * len(rest)
             )
+            highest = others[self.row_score] if self.judged else np.full(len(rest), -np.inf)
+            for index, vote in self.prose.items():
+                found = [
+                    (index,) if leads else each
+                    for each, leads in zip(found, others[vote] > highest, strict=True)
+                ]
+                highest = np.maximum(highest, others[vote])
             ranked = dict(zip(rest.tolist(), found, strict=True))
-            likeliest, is_flagged = odds[rest].argmax(axis=1), others[self.row_score] > threshold
+            likeliest, is_flagged = odds[rest].argmax(axis=1), highest > threshold
             is_leading = places[[each[0] for each in found]] == likeliest
             is_notable = odds[rest, likeliest] > _NOTABLE
             if self.worst is not None:  # one of several cells is wrong, and any is unlikely to be

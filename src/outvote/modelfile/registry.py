@@ -63,6 +63,7 @@ _CLASSES = {
     "operators.network": "Network",
     "operators.pool": "Pool Samples",
     "operators.position": "Company Digits Distribution",
+    "operators.prose": "TextPool",
     "operators.spelling": "NearestWord",
     "operators.tails": "ModeTails",
     "operators.tokens": "Fingerprint TokenCounts",

@@ -33,6 +33,10 @@ class Vocabulary(Record):
         _add(lowered, starts, bits)
         return cls(bits, np.empty((0, 2), np.int64))
 
+    def has(self, words: pl.Series) -> np.ndarray:
+        lowered, _, starts = encoded(words)
+        return _are_listed(lowered, starts, self.bits)
+
     def with_placeholders(self, *ranks: list[str]) -> Self:
         """The first list has the rank 1. Marks, spaces and repeated letters make no difference."""
         found = []
@@ -77,3 +81,11 @@ def _add(lowered: np.ndarray, starts: np.ndarray, bits: np.ndarray) -> None:
         for probe in range(_PROBES):
             place = np.int64(key_of(probe, word)) % (8 * _BYTES)
             bits[place // 8] |= 1 << place % 8
+
+
+@kernel
+def _are_listed(lowered: np.ndarray, starts: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    found = np.empty(len(starts) - 1, np.bool_)
+    for index in range(len(found)):
+        found[index] = is_listed(bits, hash_of(lowered[starts[index] : starts[index + 1]]))
+    return found

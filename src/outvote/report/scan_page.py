@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.evidence import DUPLICATE, WHOLE_VECTOR
+from outvote.report.columns import glances
 from outvote.report.gallery import gallery
 from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.overview import agreement, row_map, score_chart
@@ -47,7 +48,7 @@ def render(scan: Scan) -> str:
         scores=score_chart(scan, listing),
         map=row_map(scan, listing),
         agreement=agreement(scan, listing),
-        treatments=scan.model.columns_[:_MOST_LISTED],
+        treatments=glances(scan, findings),
         unreadable=scan.unreadable[:_MOST_LISTED],
     )
 

@@ -1,7 +1,7 @@
 """Evidence that has one cause, gathered into what will be one finding."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,12 +9,15 @@ from typing import Self
 import numpy as np
 
 from outvote.checks.evidence import NO_ROWS, Evidence, Scope
-from outvote.checks.series.events import UNLIKE
+from outvote.checks.series.events import BACKWARDS, UNLIKE
 
 _MOST_EVENTS = 8  # findings of one kind and column; weaker events share one more
+_ALIKE, _MOST_ALIKE = (UNLIKE, BACKWARDS), 3  # more of these say the same, so all share one
 # Changes of a batch, from the most telling. What follows from an earlier one is no finding.
 CHANGES = "swap blanks words constant scale renamed vanished appeared broken shift flood".split()  # noqa: SIM905
 _VAGUE = ("shift", "vanished")
+_OF_CELLS = (Scope.CELL, Scope.COLUMN, Scope.ROW, Scope.SERIES)
+_SAME_ROWS, _COMPARED = 0.8, 200  # Jaccard's index; and the rows of a cause that find its like
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Cause:
     fails: bool = False
     is_worse: bool = False  # than when it was marked fine
     marked_fine: int = 0  # rows that were left out of it
+    is_error: bool = False
+    also: tuple[str, ...] = ()  # the columns of other causes in the same rows, which it took in
 
     @classmethod
     def of(cls, evidence: list[Evidence], name: str = "") -> Self:
@@ -36,6 +41,12 @@ class Cause:
     @property
     def first(self) -> Evidence:
         return self.evidence[0]
+
+    @property
+    def lead(self) -> Self | None:
+        """Itself without the causes that it took in, if it took any."""
+        own = [each for each in self.evidence if self.also and each.columns[0] not in self.also]
+        return self.of(own, self.id) if own else None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -67,6 +78,45 @@ def of_rows(evidence: Iterable[Evidence], scores: np.ndarray) -> list[Cause]:
     return [*merged.values()]
 
 
+def merged(causes: list[Cause], accepted: Container[str]) -> list[Cause]:
+    """Causes in different columns of nearly the same rows are one, which the earliest leads.
+
+    So is one filler in any columns. A cause that is `accepted` stays apart, since the mark on it
+    says nothing of the others.
+    """
+    kept, owners = list[Cause](), dict[int, int]()  # by row, the place of a cause that has it
+    fillers = dict[str, int]()  # the same, by their value
+    for cause in causes:
+        rows = cause.rows[:_COMPARED].tolist()
+        may_merge = cause.first.scope in _OF_CELLS and not (cause.fails or cause.id in accepted)
+        places = dict.fromkeys(owners[row] for row in rows if row in owners and may_merge)
+        place = next((each for each in places if _are_alike(kept[each], cause)), None)
+        if may_merge and cause.first.kind == "filler":
+            place = fillers.get(cause.first.variant)
+            fillers.setdefault(cause.first.variant, len(kept))
+        if place is None:
+            owners |= dict.fromkeys(rows if may_merge else [], len(kept))
+            kept.append(cause)
+            continue
+        lead = kept[place]
+        kept[place] = replace(
+            lead,
+            evidence=lead.evidence + cause.evidence,
+            columns=(*dict.fromkeys([*lead.columns, *cause.columns]),),
+            also=(*dict.fromkeys([*lead.also, *(each.columns[0] for each in cause.evidence)]),),
+        )
+    return kept
+
+
+def _are_alike(lead: Cause, other: Cause) -> bool:
+    if {e.columns[0] for e in (lead.lead or lead).evidence} & {
+        e.columns[0] for e in other.evidence
+    }:
+        return False
+    shared = len(np.intersect1d(lead.rows, other.rows, assume_unique=True))
+    return shared > _SAME_ROWS * (len(lead.rows) + len(other.rows) - shared)
+
+
 def of_events(events: list[Evidence], entities: int) -> Iterator[Cause]:
     """What happened at once, in several columns or entities, is one."""
 
@@ -84,10 +134,12 @@ def of_events(events: list[Evidence], entities: int) -> Iterator[Cause]:
 
     seen, told = Counter[str](), Counter[tuple[str, str]]()
     rest: defaultdict[tuple[str, str], list[Evidence]] = defaultdict(list)
-    for group in _together(sorted(events, key=order), entities):
+    groups = _together(sorted(events, key=order), entities)
+    totals = Counter((group[0].kind, group[0].columns[0]) for group in groups)
+    for group in groups:
         first = group[0]
         told[key := (first.kind, first.columns[0])] += 1
-        if told[key] > _MOST_EVENTS:
+        if told[key] > _MOST_EVENTS or (first.kind in _ALIKE and totals[key] > _MOST_ALIKE):
             rest[key] += group
             continue
         is_alone = len({each.measurements["entity"] for each in group}) == 1
@@ -155,7 +207,7 @@ def absorbed(changes: list[Cause], others: list[Cause]) -> list[Cause]:
     """The rows that are odd because their column changed as a whole go into that one finding."""
     changes, kept = [*changes], []
     for cause in others:
-        if cause.first.scope not in (Scope.CELL, Scope.ROW, Scope.SERIES):
+        if cause.first.scope not in _OF_CELLS:
             kept.append(cause)
             continue
         rest = []
@@ -175,7 +227,7 @@ def _is_effect(evidence: Evidence, change: Cause) -> bool:
         kind == "shift" and evidence.kind not in ("extreme", "level", "relation", "combination")
     ):
         return False
-    is_tied = evidence.scope == Scope.ROW or evidence.kind in (
+    is_tied = evidence.scope in (Scope.ROW, Scope.COLUMN) or evidence.kind in (
         "relation",
         "level",
         "dependency",

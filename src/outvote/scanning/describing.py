@@ -12,8 +12,9 @@ from outvote.scanning.resolve import Resolved
 from outvote.table.table import Table
 from outvote.wording.bars import picture
 from outvote.wording.batches import batch_text
+from outvote.wording.columns import holes_text
 from outvote.wording.duplicates import duplicates_text
-from outvote.wording.findings import Finding, blanks_text, rows_text
+from outvote.wording.findings import Finding, also_text, blanks_text, rows_text
 from outvote.wording.reason import Reason
 from outvote.wording.reasons import reason_of
 from outvote.wording.series import events_text, labelled_trace, layout_notes
@@ -56,7 +57,7 @@ class Description:
         is_wanted = np.zeros(len(self._resolved.scores), bool)
         is_wanted[rows] = True
         for evidence in (each for cause in self._resolved.causes for each in cause.evidence):
-            is_across = evidence.scope not in (Scope.CELL, Scope.ROW)
+            is_across = evidence.scope not in (Scope.CELL, Scope.COLUMN, Scope.ROW)
             for place in np.flatnonzero(is_wanted[evidence.rows]).tolist():
                 reason = self._reason(evidence, place)
                 found[evidence.rows[place]].append(
@@ -69,6 +70,9 @@ class Description:
 
     def _finding(self, cause: Cause) -> Finding:
         first, text = cause.first, self._text(cause)
+        if cause.lead:
+            are_fillers = {each.kind for each in cause.evidence} == {"filler"}
+            text += also_text(cause.also, len(cause.rows), are_fillers)
         text += " (it was marked fine, but is much worse now)" * cause.is_worse
         text += f" (less {counted(cause.marked_fine, 'row')} marked fine)" * bool(cause.marked_fine)
         trace = labelled_trace(first) if first.scope == Scope.SERIES else None
@@ -84,10 +88,14 @@ class Description:
             trace,
             shift,
             cause.fails,
+            "error" if cause.is_error else "unusual",
         )
 
     def _text(self, cause: Cause) -> str:
+        cause = cause.lead or cause
         first, count = cause.first, len(cause.rows)
+        if first.kind == "hole":
+            return holes_text(first)
         if first.scope == Scope.BATCH:
             return batch_text(first, [name for name in cause.columns if name not in first.columns])
         if first.scope == Scope.SERIES:

@@ -12,17 +12,20 @@ import numpy as np
 
 from outvote.checks.batches.gate import flood
 from outvote.checks.evidence import NO_ROWS, Evidence, Scope
+from outvote.checks.series.events import UNLIKE
 from outvote.default.detector import Detector
 from outvote.scanning import causes as grouping
-from outvote.scanning.accepting import sift
+from outvote.scanning.accepting import ACCEPTED, sift
 from outvote.scanning.causes import CHANGES, Cause
 from outvote.scanning.collector import Held, Scored
 from outvote.scanning.context import Context
+from outvote.scanning.overlaps import flags_rows, only_skipped, settle_faults
+from outvote.scanning.severity import ranked
 from outvote.stats.ramp import Ramp
 
 _NEAR, _MOST_NEAR = 0.3, 2000  # of the cut-off: so many such rows compete for the top ranks
 _RAMP = Ramp(slope=1.5)  # from a multiple of a series' limit to a score
-_DUPLICATE = 1.35  # the score of a repeated row
+_SHARED = 1.35  # the score of a repeated row, and of one that has its column's fault
 _LASTING = 0.25  # added to the weight of an event for each tenfold of its rows
 _CHANGE, _LOAD = 10.0, 30.0  # the weights of what fails a batch, ahead of any row's
 _RELOADED = 0.1  # so many more repeats than in training fail a batch
@@ -75,9 +78,10 @@ def resolve(
     evidence, events, is_answered = _settle(
         evidence, events, context, scores > min(detector.threshold_, 1), is_real
     )
+    is_answered |= only_skipped(evidence, len(scores)) & ~is_real
     scores[is_answered] = np.minimum(scores[is_answered], 0)
     odd = scores > detector.threshold_
-    of_checks = _scores_of(context, events, repeats)
+    of_checks = _scores_of(context, events, repeats, found[Scope.COLUMN])
     scores, unmarked = (
         np.where(of_checks > 0, np.maximum(each, of_checks), each) for each in (scores, unmarked)
     )
@@ -86,24 +90,29 @@ def resolve(
     threshold = detector.threshold_
     is_flagged = (scored.scores > threshold) & ~is_answered
 
+    faults, evidence, events = settle_faults(
+        found[Scope.COLUMN], [each.only(is_flagged[each.rows]) for each in evidence], events
+    )
     changes = found[Scope.BATCH]
     if not is_training and detector.profile_:
         changes += flood(detector.usual_scores_ > threshold, odd, detector.profile_)
     causes = grouping.absorbed(
         grouping.of_changes(changes, _ties(detector)),
         [
-            *grouping.of_rows((each.only(is_flagged[each.rows]) for each in evidence), scores),
+            *grouping.of_rows([*faults, *evidence], scores),
             *grouping.of_events(events, context.facts.get("entities", 0)),
             *_of_repeats(repeats, None if is_training else detector.memory_, len(scores)),
         ],
     )
-    causes, dropped = sift(
-        [_weighed(each, unmarked, threshold) for each in causes], detector.memory_, is_real, is_fine
+    causes = _in_order(
+        [_weighed(each, unmarked, threshold) for each in causes], unmarked, threshold, is_real
     )
+    causes = grouping.merged(causes, detector.memory_.get(ACCEPTED, {}))
+    causes, dropped = sift(causes, detector.memory_, is_real, is_fine)
     causes += _despite_change(dropped, examined, relearn, scores, ~is_fine & ~is_real)
     scores, unexplained = _released(scores, causes, dropped, examined, is_fine, threshold)
     # Marks decide the order, but not the weights, which are compared from one review to the next.
-    causes.sort(key=lambda each: -_weighed(each, scores, threshold).weight)
+    causes = _in_order(causes, scores, threshold, is_real)
     return Resolved(scores, causes, dropped, unexplained, examined, context.facts)
 
 
@@ -163,15 +172,17 @@ def _settle(
     return kept, events, is_answered
 
 
-def _scores_of(context: Context, events: list[Evidence], repeats: list[Evidence]) -> np.ndarray:
+def _scores_of(
+    context: Context, events: list[Evidence], repeats: list[Evidence], faults: list[Evidence]
+) -> np.ndarray:
     """What the checks across rows give each row, with the automatic cut-off at 1."""
     oddness = context.oddness()
     for event in events:
         oddness[event.rows] = np.maximum(oddness[event.rows], max(event.strength, 1.001))
     scores, raised = np.zeros(len(oddness)), np.flatnonzero(oddness)
     scores[raised] = _RAMP.apply(oddness[raised].astype(float))
-    for each in repeats:
-        scores[each.rows] = np.maximum(scores[each.rows], _DUPLICATE)
+    for each in [*repeats, *filter(flags_rows, faults)]:
+        scores[each.rows] = np.maximum(scores[each.rows], _SHARED)
     return scores
 
 
@@ -198,15 +209,21 @@ def _weighed(cause: Cause, scores: np.ndarray, threshold: float) -> Cause:
     if first.scope == Scope.BATCH:
         weight = _CHANGE + len(CHANGES) - CHANGES.index(first.kind) + 0.99 * first.strength
     elif first.scope == Scope.DUPLICATE:
-        weight = _LOAD if cause.fails else _DUPLICATE
+        weight = _LOAD if cause.fails else _SHARED
     elif first.scope != Scope.SERIES:
         weight = scores[rows].max(initial=threshold)
-    elif cause.id.endswith("#rest"):
+    elif cause.id.endswith("#rest") and first.kind != UNLIKE:
         weight = 1.0
     else:
         weight = scores[rows].max(initial=float(_RAMP.apply(np.array(first.strength))))
         weight += _LASTING * np.log10(max(len(rows), 1))
     return replace(cause, weight=float(weight))
+
+
+def _in_order(
+    causes: list[Cause], scores: np.ndarray, threshold: float, is_real: np.ndarray
+) -> list[Cause]:
+    return ranked(causes, [_weighed(each, scores, threshold).weight for each in causes], is_real)
 
 
 def _despite_change(

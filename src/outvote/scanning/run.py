@@ -12,6 +12,8 @@ import numpy as np
 
 from outvote.checks.across import Setting, TableCheck
 from outvote.checks.batches.gate import Gate
+from outvote.checks.columns.check import ColumnFaults
+from outvote.checks.columns.holes import Holes
 from outvote.checks.rows.duplicates import Duplicates
 from outvote.checks.series.check import SeriesCheck
 from outvote.core.atomic import Audience, only_for
@@ -42,7 +44,7 @@ from outvote.table.table import Table
 from outvote.table.times import DateOrder
 
 PathLike = str | os.PathLike[str]
-TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates]
+TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes]
 
 
 def scan(

@@ -53,3 +53,8 @@ def nearest_slip(values: Any, expected: Any) -> Any:
         ratios = values / expected
         factors = np.where(ratios < 0, -1.0, 10.0 ** np.rint(np.log10(np.abs(ratios))))
     return np.where(np.isfinite(factors) & (factors != 0), factors, 1.0)
+
+
+def fences(low: float, high: float, reach: float) -> tuple[float, float]:
+    """Tukey's, from the quartiles. A `reach` of 1.5 marks what is outside, and 3 is far out."""
+    return low - reach * (high - low), high + reach * (high - low)

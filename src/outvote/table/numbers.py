@@ -11,8 +11,11 @@ from outvote.table.text import tidy
 
 Decimal = Literal[".", ","]
 STRAY = np.inf  # stands for a cell that is neither a number nor blank
+SCALED = "k/M/B"  # in place of a unit: the letter after a number multiplies it, as in 19M
 
 _EXAMINED = 2000
+_MAGNITUDES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_SCALED = r"^(\p{Sc}?-?[\d.,]*\d) ?(k|mn?|bn?)$"
 _DECORATION = r"^\p{Sc}\s*|\s*[\p{Sc}%]$"
 _DURATION = (
     r"^(?:(?<years>[-+]?\d+) years? )?(?:(?<months>[-+]?\d+) mon(?:th)?s? )?"
@@ -44,6 +47,10 @@ def _bare(column: pl.Series, unit: str) -> pl.Series:
 
 def parse_numbers(column: pl.Series, decimal: Decimal, unit: str = "") -> np.ndarray:
     """float64 values, with NaN for a blank and `STRAY` for a word or an infinity."""
+    if unit == SCALED and column.dtype == pl.String:
+        digits, suffix = tidy(column).str.extract_groups(_SCALED).struct.unnest()
+        factors = suffix.replace_strict(_MAGNITUDES, default=1.0).to_numpy()
+        return parse_numbers(digits.fill_null(column), decimal) * factors
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / 1e6
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -106,10 +113,17 @@ def _sexagesimal() -> pl.Expr:
 
 
 def find_unit(column: pl.Series) -> str:
-    """The short word that follows most of a text column's numbers, if there is one."""
+    """The short word that follows most of a text column's numbers, or `SCALED`, or nothing."""
     if column.dtype != pl.String or not column.head(50).str.contains(r"\d\s*[\p{L}\u00b0]").any():
         return ""
-    cells = tidy(column.gather_every(1 + len(column) // 200)).drop_nulls().str.normalize("NFKC")
+    some = column.gather_every(1 + len(column) // 200)
+    cells = tidy(some).drop_nulls().str.normalize("NFKC")
+    # A lone m is for metres, and a lone K for kelvin or karats.
+    suffixes = cells.str.extract(_SCALED, 2).drop_nulls()
+    if 5 * len(suffixes) > len(cells) and (
+        suffixes.n_unique() > 1 or some.str.contains(r"\d(M|k|bn)\b").sum() == len(suffixes)
+    ):
+        return SCALED
     units = cells.str.extract(r"^[-+]?[\d.,]+\s*([\p{L}\u00b0][\p{L}/]{0,6}[23]?)$").drop_nulls()
     commonest = units.mode().sort().first() if len(units) else ""
     return str(commonest) if 2 * (units == commonest).sum() > len(cells) else ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -112,7 +113,7 @@ class Table:
     def read(self, schema: Schema) -> Values:
         """Of a table that is `matched`."""
         if isinstance(self.data, pl.DataFrame):
-            reader = self._reader()
+            reader = self._new_reader()
             return [feature.read(reader) for feature in schema.features]
         columns = self.data.T.copy()
         columns[np.isinf(columns)] = STRAY
@@ -124,14 +125,19 @@ class Table:
 
     def values(self, feature: Feature) -> np.ndarray:
         """Of a table that is `matched`."""
-        return feature.read(self._reader())
+        return feature.read(self._reader)
 
     def row(self, index: int) -> Mapping[str, Any]:
         if isinstance(self.data, pl.DataFrame):
             return self.data.row(index, named=True)
         return dict(zip(default_names(self.width), self.data[index].tolist(), strict=True))
 
+    @cached_property
     def _reader(self) -> Reader:
+        """Kept, since several checks ask for the same column."""
+        return self._new_reader()
+
+    def _new_reader(self) -> Reader:
         return Reader(self.frame().to_dict(), self.spelling or Spelling())
 
 

@@ -10,9 +10,10 @@ import polars as pl
 from outvote.checks.evidence import Evidence
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
+from outvote.table.kinds.written import Written
 from outvote.table.text import shapes
 from outvote.wording.reason import Reason
-from outvote.wording.words import listed, share
+from outvote.wording.words import contrasted, listed, share
 
 _MOST_CONDITIONS = 4  # in a reason, which names all of them or none
 _NEAR = 0.02  # a lone slip is named only if undoing it comes this near to the estimate
@@ -89,18 +90,16 @@ class Cell:
 
     @property
     def estimate(self) -> str:
-        return (
-            ""
-            if math.isnan(self.expected)
-            else f"; about {self.feature.spell(self.expected)} is usual"
-        )
+        if math.isnan(self.expected):
+            return ""
+        return f"; about {self.feature.spell(self.expected)} is usual"
 
 
 def cell_reason(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Reason:
     cell = Cell(evidence, place, written)
     remark = _REMARKS.get(cell["check"], _unnamed)(cell)
     if (slip := cell["slip"] or 1) != 1:
-        words, mended = _slip_words(slip), cell.feature.spell(cell.expected)
+        words, mended = slip_words(slip), cell.feature.spell(cell.expected)
         if evidence.kind == "unit":
             remark = Remark(remark.text, words, f"{cell.shown} for {mended}")
         if evidence.kind == "unit" or (
@@ -127,10 +126,14 @@ def cell_reason(evidence: Evidence, place: int, written: Mapping[str, Any]) -> R
 def combination_reason(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Reason:
     cell, phrases = Cell(evidence, place, written), []
     for index, (feature, usual) in enumerate(zip(cell.features, cell["usual"], strict=True)):
-        is_known = isinstance(feature, Number | Category) and usual != cell["cells"][index]
-        phrases.append(
-            cell.phrase(index) + (f" (usually {feature.spell(usual)})" if is_known else "")
-        )
+        phrase = cell.phrase(index)
+        spelt = feature.spell(usual) if isinstance(feature, Number | Category) else ""
+        is_known = spelt and usual != cell["cells"][index] and not _reads_as(phrase, spelt)
+        phrases.append(phrase + (f" (usually {spelt})" if is_known else ""))
+    if isinstance(cell.feature, Written) and not phrases[1:]:
+        fault = "says something unlike the column's other texts"
+        told = f"{cell.feature.column} {fault}: {cell.shown}", evidence.kind, None, None
+        return Reason(evidence.columns, *told, cell.features, fault, cell.shown)
     text = ", ".join(phrases)
     remark = (
         Remark(f"an unusual combination: {text}", "", text)
@@ -149,6 +152,10 @@ def vector_reason(evidence: Evidence, place: int) -> Reason:
     if "ninth" in evidence.per_row:
         text += f"; it differs most at the {_NINTHS[evidence.per_row['ninth'][place]]}"
     return Reason(evidence.columns, text, evidence.kind)
+
+
+def _reads_as(phrase: str, value: str) -> bool:
+    return phrase.casefold().endswith(f" is {value}".casefold())
 
 
 def _unnamed(cell: Cell) -> Remark:
@@ -215,7 +222,10 @@ def _predicted(cell: Cell) -> Remark:
             f"is out of step with {cell.others}",
             cell.shown,
         )
-    usual, is_few = cell.feature.spell(estimate), len(cell.features) <= 1 + _MOST_CONDITIONS
+    usual, is_few = (
+        cell.feature.beside(estimate, cell.value),
+        len(cell.features) <= 1 + _MOST_CONDITIONS,
+    )
     where = f"when {cell.conditions}" if is_few else "given the rest of its row"
     others = cell.others if is_few else "the rest of its row"
     topic = (
@@ -270,8 +280,12 @@ def _rare(cell: Cell) -> Remark:
 
 
 def _spelling(cell: Cell) -> Remark:
-    text = f"{cell.phrase()}, probably for the commoner {cell.decided}"
-    return Remark(text, "is misspelt", f"{cell.shown} for {cell.decided}")
+    shown, right = cell.shown, cell.decided
+    if shown == right:
+        name = cell.feature.column
+        shown, right = contrasted(cell.written[name], cell.feature.replacement(cell.expected) or "")
+    text = f"{cell.feature.column} is {shown}, probably for the commoner {right}"
+    return Remark(text, "is misspelt", f"{shown} for {right}")
 
 
 def _format(cell: Cell) -> Remark:
@@ -291,7 +305,7 @@ def _format(cell: Cell) -> Remark:
     return Remark(text, "is malformed", f"{cell.shown} for {cell.decided}")
 
 
-def _slip_words(factor: float) -> str:
+def slip_words(factor: float) -> str:
     if factor < 0:
         return "has the wrong sign"
     times = factor if factor > 1 else 1 / factor

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Finding:
         For a column that has changed as a whole, how.
     fails : bool
         Whether it means that the batch as a whole is broken.
+    severity : str
+        "error" if its owner will probably want to change it, or else "unusual".
     """
 
     id: str
@@ -46,13 +48,15 @@ class Finding:
     trace: Trace | None = field(default=None, repr=False)
     shift: Shift | None = field(default=None, repr=False)
     fails: bool = False
+    severity: Literal["error", "unusual"] = "unusual"
 
     def __str__(self) -> str:
         return self.text
 
     def summary(self) -> dict[str, Any]:
         """For JSON, with the first rows counted from 1."""
-        fields = {name: getattr(self, name) for name in ("id", "kind", "columns", "text", "fails")}
+        names = "id", "kind", "severity", "columns", "text", "fails"
+        fields = {name: getattr(self, name) for name in names}
         return fields | {"count": len(self.rows), "rows": (self.rows[:_LISTED_ROWS] + 1).tolist()}
 
 
@@ -75,3 +79,11 @@ def rows_text(reasons: list[Reason], count: int, noun: str) -> str:
 
 def blanks_text(columns: tuple[str, ...], count: int, noun: str) -> str:
     return f"{listed([*columns], _LISTED_COLUMNS)} are blank in {counted(count, noun)}"
+
+
+def also_text(columns: tuple[str, ...], count: int, have_the_same: bool) -> str:
+    """Of other columns that have the same fault, or any in the same rows."""
+    names, verb = listed([*columns], _LISTED_COLUMNS), "are" if columns[1:] else "is"
+    if have_the_same:
+        return f"; {names} {'have' if columns[1:] else 'has'} it too"
+    return f"; {names} {verb} odd in {'those rows' if count > 1 else 'that row'} too"

@@ -10,6 +10,7 @@ from outvote.checks.evidence import WHOLE_VECTOR, Evidence, Scope
 from outvote.core.faults import reporting_bugs
 from outvote.table.table import Table
 from outvote.wording.cells import cell_reason, combination_reason, vector_reason
+from outvote.wording.columns import fault_reason
 from outvote.wording.duplicates import duplicate_reason
 from outvote.wording.reason import Reason
 from outvote.wording.series import event_reason
@@ -52,6 +53,8 @@ def _plain(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Reason
     with reporting_bugs(evidence.kind, next(iter(evidence.columns), None)):
         if evidence.scope == Scope.CELL:
             return cell_reason(evidence, place, written)
+        if evidence.scope == Scope.COLUMN:
+            return fault_reason(evidence, place)
         if evidence.scope == Scope.SERIES:
             return event_reason(evidence, place)
         if evidence.scope == Scope.DUPLICATE:

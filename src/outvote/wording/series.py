@@ -21,7 +21,7 @@ from outvote.table.kinds.time import Date
 from outvote.wording.reason import Reason
 from outvote.wording.words import counted, listed
 
-_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell", BACKWARDS: "fall", UNLIKE: "case"}
+_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell"}
 _MOST_NAMED = 6
 
 
@@ -30,12 +30,13 @@ def event_reason(event: Evidence, place: int) -> Reason:
     if event.kind == BURST:  # no one cell of it is wrong
         return Reason(event.columns, text, WHOLE_ROW)
     number, expected, probability = event.features[0], None, None
+    assert isinstance(number, Number)
     if event.per_row:
         probability = float(event.per_row["probability"][place])
         value, usual = event.per_row["values"][place], event.per_row["expected"][place]
         expected = number.replacement(usual)
         if len(event.rows) > 1:
-            shown, about = number.spell(value, True), number.spell(usual)
+            shown, about = number.spell(value, True), number.beside(usual, value)
             text = f"{_subject(event)} is {shown}, where about {about} was expected"
     return Reason(event.columns, text, event.kind, expected, probability, (number,))
 
@@ -43,8 +44,15 @@ def event_reason(event: Evidence, place: int) -> Reason:
 def events_text(events: list[Evidence], are_lesser: bool) -> str:
     """Of events that happened together, or of the weaker ones of one kind and column."""
     first, text = events[0], _sentence(events[0])
+    if are_lesser and first.kind == UNLIKE:
+        count = counted(len({row for each in events for row in each.rows.tolist()}), "row")
+        entity = " / ".join(first.measurements["entity_columns"])
+        return (
+            f"{first.columns[0]} is out of line for its {entity} in {count}, such as this: {text}"
+        )
     if are_lesser:
-        count = counted(len(events), f"lesser {_NOUNS.get(first.kind, first.kind)}")
+        noun = "fall" if first.kind == BACKWARDS else f"lesser {_NOUNS.get(first.kind, first.kind)}"
+        count = counted(sum(each.columns[0] == first.columns[0] for each in events), noun)
         return f"{first.columns[0]} has {count}, such as this: {text}"
     if columns := [
         *dict.fromkeys(e.columns[0] for e in events if e.columns[0] != first.columns[0])
@@ -114,6 +122,7 @@ def _arrivals(event: Evidence) -> str:
 
 def _predicate(event: Evidence) -> str:
     facts, kind, spell = event.measurements, event.kind, event.features[0].spell
+    beside = event.features[0].beside  # type: ignore[attr-defined]
     during = _period(facts["sequence"], facts["from"], facts["to"])
     if kind == BACKWARDS:
         before, after = spell(facts["before"], True), spell(facts["after"], True)
@@ -122,7 +131,7 @@ def _predicate(event: Evidence) -> str:
         when, old, new = (
             _moment(facts["sequence"], facts["from"]),
             spell(facts["before"]),
-            spell(facts["after"]),
+            beside(facts["after"], facts["before"]),
         )
         until = f", until {_moment(facts['sequence'], facts['to'])[4:]}" * facts["has_ended"]
         if kind == SHIFT:
@@ -134,6 +143,7 @@ def _predicate(event: Evidence) -> str:
     value, count = spell(facts["value"], True), facts["count"]
     if kind == STUCK:
         return f"is stuck at {value} for {count:,} rows{during}"
+    expected = beside(facts["expected"], facts["value"])
     if kind == UNLIKE:
         what = (
             f"is out of line in {count:,} rows{during}, such as {value}"
@@ -145,14 +155,14 @@ def _predicate(event: Evidence) -> str:
             if facts["others"] > 1
             else "its other row"
         )
-        return f"{what}, where {known} is {spell(facts['expected'])}"
+        return f"{what}, where {known} is {expected}"
     side = "high" if kind == SPIKE else "low"
     what = (
         f"is too {side} in {count:,} rows{during}, reaching {value}"
         if count > 1
         else f"is {value}{during},"
     )
-    return f"{what} where about {spell(facts['expected'])} was expected"
+    return f"{what} where about {expected} was expected"
 
 
 def _moment(sequence: Number | None, time: float) -> str:

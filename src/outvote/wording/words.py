@@ -1,5 +1,11 @@
 """Lists, counts and shares."""
 
+from rapidfuzz.distance import Prefix
+
+from outvote.table.column import quoted
+
+_AROUND = 25  # characters on each side of a difference
+
 
 def listed(words: list[str], most: int | None = None) -> str:
     """Such as `a, b and c`, or `a, b and 7 more`."""
@@ -19,3 +25,17 @@ def counted(count: int, noun: str) -> str:
 
 def percent(part: float) -> str:
     return f"{part:.0%}" if part in (0, 1) or 0.095 < part < 0.995 else f"{part:.1%}"
+
+
+def contrasted(first: str, second: str) -> tuple[str, str]:
+    """Two texts as `quoted` shows them, or else in a way that shows where they differ."""
+    if quoted(first) != quoted(second):
+        return quoted(first), quoted(second)
+    start = max(Prefix.similarity(first, second) - _AROUND, 0)
+
+    def excerpt(text: str) -> str:
+        stop = start + 2 * _AROUND
+        shown = "..." * (start > 0) + text[start:stop] + "..." * (stop < len(text))
+        return repr(shown).replace("  ", "\N{OPEN BOX}" * 2)
+
+    return excerpt(first), excerpt(second)

@@ -36,6 +36,8 @@ class Check(Record):
         Of the checks that suspect a wrong cell, the one with the lowest gives its account.
     facts : mapping
         Values or nodes that the wording of this kind needs.
+    sound : node or None
+        Cells that are not measured, unless a check that rests on other columns suspects them.
     """
 
     kind: str
@@ -46,6 +48,7 @@ class Check(Record):
     expected: Any = None
     error: Any = MARGINAL
     facts: Mapping[str, Any] = field(default_factory=dict)
+    sound: Any = None
 
 
 def named(prefix: str, names: Sequence[str] | str, node: Any) -> tuple[str, Any]:

@@ -13,6 +13,7 @@ from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
 from outvote.checks.cells.weights import Weights, learnt_weights
 from outvote.core.faults import reporting_bugs
+from outvote.core.modules import modules_of
 from outvote.operators.graph import Rows, call, feature
 from outvote.stats.robust import nearest_slip
 from outvote.stats.tails import rarely_reached
@@ -26,7 +27,7 @@ _QUANTILES = np.linspace(0, 1, 21)
 
 def fit_checks(training: Training) -> list[Check]:
     checks = []
-    for module in measures.modules():
+    for module in modules_of(measures):
         with reporting_bugs(module.__name__.rpartition(".")[2]), np.errstate(all="ignore"):
             checks += module.fit(training)
     return checks
@@ -34,7 +35,9 @@ def fit_checks(training: Training) -> list[Check]:
 
 def combine(checks: list[Check], training: Training, weights: Weights) -> Combiner:
     """A combiner that can make its first pass."""
-    return Combiner(weights, checks, training.schema.column_places, BANDS, np.empty(0), {})
+    places = training.schema.column_places
+    sound = {int(places[each.features[0]]): each.sound for each in checks if each.sound is not None}
+    return Combiner(weights, checks, places, BANDS, np.empty(0), sound)
 
 
 class Fitted(NamedTuple):
@@ -50,7 +53,9 @@ def fit_cells(training: Training, sample: Rows, is_clean: bool) -> Fitted:
     first, kept = combiner.first_pass(sample, training.map)
     combiner = combiner.knowing(first, training.strata.of(sample))
     odds = combiner.second_pass(sample, first, kept, training.map)
-    node = replace(combiner, ordinary=_ordinary_levels(training, sample, first))()
+    node = replace(
+        combiner, ordinary=_ordinary_levels(training, sample, first) | combiner.ordinary
+    )()
     # A table has errors in a few columns, however many it has. A clean one shows its false alarms.
     lowered = float(np.log(first.shape[1] / WIDEST))
     if (lowered := max(lowered, rarely_reached(odds.max(axis=1)) * is_clean)) > 0:

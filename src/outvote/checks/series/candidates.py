@@ -114,12 +114,12 @@ def try_column(
     autocorrelation, is_clear = _autocorrelation(panel, scores, 1)
     if not (is_clear or candidate.entity):
         is_clear = any(_autocorrelation(panel, scores, lag)[1] for lag in range(2, _LONGEST_LAG))
-    is_mostly_untied = (panel.waits > 0).sum() > pairs / 2
+    tied = 1 - (panel.waits > 0).sum() / pairs  # rows that share their times are likelier a list
     if candidate.regularity > 0.5:
         candidate.columns[column] = (
             SERIES if is_clear or candidate.entity or has_sequence else QUIET
         )
-    elif is_clear and (has_sequence or autocorrelation > _SMOOTH * (1 if is_mostly_untied else 2)):
+    elif is_clear and (has_sequence or autocorrelation > _SMOOTH * (1 + min(2 * tied, 1))):
         candidate.columns[column] = SERIES
 
 

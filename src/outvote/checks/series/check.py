@@ -12,7 +12,7 @@ from outvote.checks.across import Setting, TableCheck
 from outvote.checks.evidence import Evidence, Scope
 from outvote.checks.series.bursts import find_bursts
 from outvote.checks.series.calendar import repeats_date
-from outvote.checks.series.events import Event, Measured, Readings
+from outvote.checks.series.events import UNLIKE, Event, Measured, Readings
 from outvote.checks.series.gaps import find_gaps
 from outvote.checks.series.history import History
 from outvote.checks.series.judging import judge
@@ -205,7 +205,8 @@ def _as_evidence(
     facts |= {"is_growth": event.is_growth, "trace": event.trace}
     per_row = {}
     if event.values is not None and event.expected is not None:
-        chances = np.full(len(event.rows), event.ratio / (event.ratio + odd**0.5))
+        doubt = odd if event.kind == UNLIKE else odd**0.5  # those each stand for a row or two
+        chances = np.full(len(event.rows), event.ratio / (event.ratio + doubt))
         per_row = {"values": event.values, "expected": event.expected, "probability": chances}
     columns, features = tuple(dict.fromkeys(filter(None, names))), (number,) if number else ()
     return Evidence(

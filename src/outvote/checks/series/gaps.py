@@ -17,6 +17,7 @@ _LEAST_MISSED = 1.5  # steps: one reading is lost now and then
 _CYCLES = 1.9  # days or weeks that show when the table is idle
 _UNEVEN = 2.2  # median waits to each e-fold of chance: 1.44 at an even rate, and rates vary
 _LEAVING = 0.2  # where a larger share of the entities ends early, they come and go
+_AROUND = 8  # waits on each side
 _MOST_EVENTS = 500
 
 
@@ -90,6 +91,10 @@ def _gaps(line: _Timeline, settings: SeriesSettings) -> list[Event]:
     sides = np.minimum(panel.ranks[places], panel.counts[owners] - panel.ranks[places])
     is_excused = (sides < minority(len(panel)) / 2) & (4 * missed[places] > panel.counts[owners])
     is_excused |= (panel.rows[places - 1] < 0) | (panel.rows[places] < 0)
+    # Where rows come unevenly and thin out, as a list's oldest do, a long wait is like those near it.
+    around = lapses.take(places[:, None] + np.arange(-_AROUND, _AROUND + 1), mode="clip")
+    is_thin = lapses[places] < _UNEVEN * odds * np.median(np.nan_to_num(around), axis=1)
+    is_excused |= is_thin & ~panel.is_regular[owners]
     if is_dated:
         is_hour = np.abs(panel.waits[places] - panel.steps[owners] - HOUR) < HOUR / 4
         is_excused |= is_hour & may_change_clocks(panel.clock[places - 1])

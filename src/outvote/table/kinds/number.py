@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -14,7 +14,7 @@ from outvote.kernels.jit import kernel, read_only
 from outvote.table.column import Column, CountValues, Feature, Reader, Role, quoted
 from outvote.table.kinds.category import CategoryColumn
 from outvote.table.kinds.codes import as_key
-from outvote.table.numbers import STRAY, find_unit
+from outvote.table.numbers import SCALED, STRAY, find_unit
 from outvote.table.text import tidy
 from outvote.table.times import DAY
 
@@ -66,14 +66,24 @@ class Number(Feature):
         return float(8 * np.finfo(np.float32).eps * np.median(np.abs(values)))
 
     def spell(self, value: float, exact: bool = False) -> str:
-        return f"{spell_number(float(value), self.decimals, exact)} {self.unit}".rstrip()
+        unit = "" if self.unit == SCALED else self.unit
+        return f"{spell_number(float(value), self.decimals, exact)} {unit}".rstrip()
+
+    def beside(self, estimate: float, value: float) -> str:
+        """The estimate as `spell` gives it, or with the digits that tell it from the value."""
+        if (spelt := self.spell(estimate)) not in (self.spell(value), self.spell(value, True)):
+            return spelt
+        if type(self) is not Number or estimate == value:
+            return self.spell(estimate, exact=True)
+        decimals = max(1 - math.floor(math.log10(abs(estimate - value))), 0)
+        return replace(self, decimals=decimals).spell(round(estimate, decimals), exact=True)
 
     def phrase(self, value: float, cell: Any) -> str:
         written = quoted(cell) if isinstance(cell, str) else ""
         if math.isnan(value):
             is_word = written.lower() in (self.words or ())
             return f"{self.column} is {written if is_word else 'blank'}"
-        if value == STRAY or _LIMIT.search(written):
+        if value == STRAY or _LIMIT.search(written) or (written and self.unit == SCALED):
             return f"{self.column} is {written or ('inf' if cell is None else quoted(cell))}"
         return f"{self.column} is {self.spell(value, exact=True)}"
 

@@ -15,6 +15,7 @@ from outvote.operators.graph import call, text
 from outvote.operators.position import POSITION, Distribution
 from outvote.operators.tokens import TEXT, TOKENS, TokenCounts
 from outvote.operators.vocabulary import Vocabulary
+from outvote.table.column import Role
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
 from outvote.table.text import shapes
@@ -43,7 +44,7 @@ def fit(training: Training) -> list[Check]:
         if not len(seen := training.evaluate(cells, counted).drop_nulls()):
             return
         moves_on = training.role(index) == "key" or (isinstance(read, Category) and read.running)
-        tokens = TokenCounts.fit(seen, moves_on, _english())
+        tokens = TokenCounts.fit(seen, moves_on, vocabulary())
         some = seen.gather_every(1 + len(seen) // _EXAMINED)
         found, usual = tokens(cells), tokens.apply(some)
         measured = [named("text", TEXT, found)]
@@ -59,6 +60,7 @@ def fit(training: Training) -> list[Check]:
             _usual(usual, len(seen) / len(counted)),
             error=np.where(rarest < _USUAL_SHARE, _error(usual), SILENT),
             facts=_pattern(some),
+            sound=_is_undamaged(found, usual) if _is_free(training.role(index), usual) else None,
         )
 
     numbers = set(training.of_type(Number))
@@ -66,7 +68,7 @@ def fit(training: Training) -> list[Check]:
 
 
 @cache
-def _english() -> Vocabulary:
+def vocabulary() -> Vocabulary:
     content = files("outvote.checks.cells").joinpath(VOCABULARY_FILE).read_bytes()
     words = replace(Vocabulary.of([]), bits=np.frombuffer(content, np.uint8).copy())
     return words.with_placeholders(_NOTES.split("|"), _JUNK.split("|"))
@@ -74,6 +76,20 @@ def _english() -> Vocabulary:
 
 def _column(found: Any, name: str) -> Any:
     return call("columns", found, TEXT.index(name))
+
+
+def _is_free(role: Role, usual: np.ndarray) -> bool:
+    """Prose, and labels of several words that mostly occur once, have no one form to keep."""
+    words, counts = (np.median(usual[:, TEXT.index(name)]) for name in ("words", "count"))
+    return role == "prose" or (role == "label" and bool(words > 1 and counts == 1))
+
+
+def _is_undamaged(found: Any, usual: np.ndarray) -> Any:
+    """A node for the texts that are no placeholder, no fragment, and no slip for another."""
+    shortest = np.quantile(usual[:, TEXT.index("characters")], 0.1) / 3
+    is_slip = (_column(found, "near_value") > 1) | (_column(found, "near_unknown_word") > 10)
+    is_junk = (_column(found, "placeholder") > 0) | (_column(found, "characters") < shortest)
+    return ~(is_slip | is_junk)
 
 
 def _usual(found: np.ndarray, filled: float) -> dict[str, float]:

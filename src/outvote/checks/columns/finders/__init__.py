@@ -1,0 +1,1 @@
+"""One file for each sort of fault. Every module here has `find(sample) -> Iterator[Fault]`."""
