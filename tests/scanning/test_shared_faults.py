@@ -258,3 +258,20 @@ def test_parts_give_the_findings_of_the_whole(table, rng, tmp_path, monkeypatch)
     assert [(f.text, [*f.rows]) for f in parts.findings] == [
         (f.text, [*f.rows]) for f in whole.findings
     ]
+
+
+def test_codes_are_not_quantities(table, rng):
+    codes = [f"{each}{'0AB'[each % 7 // 6]}0" for each in rng.integers(1000, 1200, N)]
+    areas = {
+        "sector": codes,
+        "District": rng.integers(1, 27, N),
+        "GEOID10": rng.integers(10**9, size=N),
+    }
+    roles = [each.role for each in outvote.scan(table.assign(**areas)).model.columns_]
+    assert roles[2:] == ["code", "code", "key"]
+
+
+def test_one_filler_in_several_columns_is_one_finding(table, rng):
+    counts = {name: put(rng.poisson(30, N), MANY + shift, -1) for shift, name in enumerate("abc")}
+    finding = only(table.assign(**counts), "filler")
+    assert len(finding.rows) == 3 * len(MANY) and finding.text.endswith(" have it too")

@@ -1,5 +1,6 @@
 """Evidence that has one cause, gathered into what will be one finding."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ class Cause:
     marked_fine: int = 0  # rows that were left out of it
     is_error: bool = False
     also: tuple[str, ...] = ()  # the columns of other causes in the same rows, which it took in
+    shares_value: bool = False  # those have its filler, and in any rows
 
     @classmethod
     def of(cls, evidence: list[Evidence], name: str = "") -> Self:
@@ -79,33 +81,49 @@ def of_rows(evidence: Iterable[Evidence], scores: np.ndarray) -> list[Cause]:
 
 
 def merged(causes: list[Cause], accepted: Container[str]) -> list[Cause]:
-    """Causes in different columns of nearly the same rows are one, which the earliest leads.
+    """Causes in different columns are one if they have nearly the same rows, or the same filler.
 
-    So is one filler in any columns. A cause that is `accepted` stays apart, since the mark on it
-    says nothing of the others.
+    The earliest leads. A cause that is `accepted` stays apart, since the mark on it says nothing
+    of the others.
     """
-    kept, owners = list[Cause](), dict[int, int]()  # by row, the place of a cause that has it
-    fillers = dict[str, int]()  # the same, by their value
+    fillers = {_one_value(each) for each in causes if each.first.kind == "filler"}
+    kept, by_row, by_filler = list[Cause](), dict[int, int](), dict[str, int]()
     for cause in causes:
-        rows = cause.rows[:_COMPARED].tolist()
-        may_merge = cause.first.scope in _OF_CELLS and not (cause.fails or cause.id in accepted)
-        places = dict.fromkeys(owners[row] for row in rows if row in owners and may_merge)
-        place = next((each for each in places if _are_alike(kept[each], cause)), None)
-        if may_merge and cause.first.kind == "filler":
-            place = fillers.get(cause.first.variant)
-            fillers.setdefault(cause.first.variant, len(kept))
-        if place is None:
-            owners |= dict.fromkeys(rows if may_merge else [], len(kept))
+        if cause.first.scope not in _OF_CELLS or cause.fails or cause.id in accepted:
             kept.append(cause)
             continue
-        lead = kept[place]
-        kept[place] = replace(
-            lead,
-            evidence=lead.evidence + cause.evidence,
-            columns=(*dict.fromkeys([*lead.columns, *cause.columns]),),
-            also=(*dict.fromkeys([*lead.also, *(each.columns[0] for each in cause.evidence)]),),
-        )
+        rows, value = cause.rows[:_COMPARED].tolist(), _one_value(cause)
+        places = dict.fromkeys(by_row[row] for row in rows if row in by_row)
+        alike = (each for each in places if _are_alike(kept[each], cause))
+        if (place := by_filler.get(value, next(alike, None))) is not None:
+            kept[place] = _joined(kept[place], cause, value in by_filler)
+            continue
+        by_row |= dict.fromkeys(rows, len(kept))
+        by_filler |= {value: len(kept)} if value in fillers else {}
+        kept.append(cause)
     return kept
+
+
+def _joined(lead: Cause, other: Cause, shares_value: bool) -> Cause:
+    blamed = (each.columns[0] for each in other.evidence if each.columns[0] != lead.columns[0])
+    return replace(
+        lead,
+        evidence=lead.evidence + other.evidence,
+        columns=(*dict.fromkeys([*lead.columns, *other.columns]),),
+        also=(*dict.fromkeys([*lead.also, *blamed]),),
+        shares_value=shares_value and (lead.shares_value or not lead.also),
+    )
+
+
+def _one_value(cause: Cause) -> str:
+    """The filler, or the one number that all of its far cells hold; or else nothing."""
+    first = cause.first
+    if first.kind == "filler":
+        return re.sub(r"\.0+$", "", first.variant)
+    if any(each.kind != "extreme" for each in cause.evidence):
+        return ""
+    cells = np.concatenate([each.per_row["cells"][:, 0] for each in cause.evidence])
+    return f"{cells[0]:,g}" if len(np.unique(cells)) == 1 else ""
 
 
 def _are_alike(lead: Cause, other: Cause) -> bool:

@@ -71,8 +71,7 @@ class Description:
     def _finding(self, cause: Cause) -> Finding:
         first, text = cause.first, self._text(cause)
         if cause.lead:
-            are_fillers = {each.kind for each in cause.evidence} == {"filler"}
-            text += also_text(cause.also, len(cause.rows), are_fillers)
+            text += also_text(cause.also, len(cause.rows), cause.shares_value)
         text += " (it was marked fine, but is much worse now)" * cause.is_worse
         text += f" (less {counted(cause.marked_fine, 'row')} marked fine)" * bool(cause.marked_fine)
         trace = labelled_trace(first) if first.scope == Scope.SERIES else None

@@ -293,6 +293,7 @@ def _format(cell: Cell) -> Remark:
     if usual and shapes(pl.Series([written]))[cell["grain"]][0] not in usual:
         forms, digits = " or ".join(usual), "a digit" if cell["grain"] == "exact" else "digits"
         fault = f"the others look like {forms}" + f", with 9 for {digits}" * ("9" in forms)
+        fault = "the others are one word, of letters only" if forms == "a" else fault
     elif lacking := [mark for mark in cell["punctuation"] or "" if mark not in written]:
         fault = "unlike the others, it has no " + " or ".join(
             each.strip() or "spaces" for each in lacking

@@ -86,4 +86,4 @@ def also_text(columns: tuple[str, ...], count: int, have_the_same: bool) -> str:
     names, verb = listed([*columns], _LISTED_COLUMNS), "are" if columns[1:] else "is"
     if have_the_same:
         return f"; {names} {'have' if columns[1:] else 'has'} it too"
-    return f"; {names} {verb} odd in {'those rows' if count > 1 else 'that row'} too"
+    return f"; {names} {verb} odd {'too' if count > 1 else 'in that row too'}"

@@ -12,7 +12,7 @@ from outvote.checks.across import Setting, TableCheck
 from outvote.checks.evidence import Evidence, Scope
 from outvote.checks.series.bursts import find_bursts
 from outvote.checks.series.calendar import repeats_date
-from outvote.checks.series.events import UNLIKE, Event, Measured, Readings
+from outvote.checks.series.events import BURST, UNLIKE, Event, Measured, Readings
 from outvote.checks.series.gaps import find_gaps
 from outvote.checks.series.history import History
 from outvote.checks.series.judging import judge
@@ -136,6 +136,8 @@ class SeriesCheck(TableCheck):
         for batch in panel.batches(_BATCH) if span else ():
             part, shares = panel[batch], len(panel) / (batch.stop - batch.start)
             events += _of_this_file(find_bursts(part, span, sequence, self._settings, shares))
+        if len(panel.counts) == 1:  # rows of a list that share one time were entered together
+            events = [each for each in events if each.kind != BURST or each.start < each.end]
         return [each for each in events if len(each.rows) <= _MOST_IN_A_BURST * len(panel)]
 
     def _batch(

@@ -91,7 +91,7 @@ def _gaps(line: _Timeline, settings: SeriesSettings) -> list[Event]:
     sides = np.minimum(panel.ranks[places], panel.counts[owners] - panel.ranks[places])
     is_excused = (sides < minority(len(panel)) / 2) & (4 * missed[places] > panel.counts[owners])
     is_excused |= (panel.rows[places - 1] < 0) | (panel.rows[places] < 0)
-    # Where rows come unevenly and thin out, as a list's oldest do, a long wait is like those near it.
+    # Where uneven rows thin out, as the oldest of a list do, a long wait is like those near it.
     around = lapses.take(places[:, None] + np.arange(-_AROUND, _AROUND + 1), mode="clip")
     is_thin = lapses[places] < _UNEVEN * odds * np.median(np.nan_to_num(around), axis=1)
     is_excused |= is_thin & ~panel.is_regular[owners]

@@ -15,8 +15,9 @@ from outvote.table.kinds.category import CodeColumn
 from outvote.table.kinds.unscored import FEW_ROWS, Identifier, RunningNumber
 from outvote.table.numbers import find_unit
 
-_SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$")
+_SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|fips)|(geo|object)id\d*)$|[a-z](Id|ID)$")
 _LIKELY_NAME = re.compile(r"(key|code|zip|phone|sku|num|number|[\W_](no|nr))$", re.IGNORECASE)
+_AREA_NAME = re.compile(r"(?i)^([a-z]+[\W_])?(district|ward|precinct|tract|zone|route|map)$")
 _METER_NAME = re.compile(r"(meter|reading|mileage|kwh|km|total)s?$|^cumul", re.IGNORECASE)
 _FEW_UNEVEN = 0.04  # of random skips, a fifth are four times off their median
 _CHANCE_TIES = 6  # a quantity that should tie so often by chance is very unlikely never to
@@ -36,6 +37,10 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
         return None if _is_meter(name, distinct) else RunningNumber(name, "a running number")
     elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
         why = "codes with leading zeros"
+    elif _has_lettered_codes(column, values):
+        why = "codes, of which some have letters"
+    elif _AREA_NAME.search(name) and len(distinct) < len(numbers) / 2:
+        why = "named like a numbered area"
     elif not _is_lumpy(distinct, counts):
         return None
     elif is_named or not _measures(name, sample, values, distinct):
@@ -43,6 +48,15 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
     else:
         return None
     return Identifier.recognise(name, sample) or CodeColumn.recognise(name, sample, why)
+
+
+def _has_lettered_codes(column: pl.Series, values: np.ndarray) -> bool:
+    """Whether more cells than slips would give are like `1121A0`, among numbers as long."""
+    if column.dtype != pl.String or np.isinf(values).sum() <= max(len(values) / 10, FEW_ROWS):
+        return False
+    lengths, is_word = column.str.len_chars(), np.isinf(values)
+    is_alike = (lengths == lengths.mode()[0]) & column.str.contains(r"^\d[\dA-Z]{3,}$")
+    return bool(is_alike.filter(~np.isnan(values)).mean() > 0.95 and is_alike.filter(is_word).any())  # type: ignore[operator]
 
 
 def _has_one_length(numbers: np.ndarray) -> bool:

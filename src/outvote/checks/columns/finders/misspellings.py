@@ -14,6 +14,8 @@ from outvote.checks.columns.fault import LIKELY, Fault, Found
 from outvote.checks.columns.parsed import Parsed
 
 _WORD = r"[\p{L}\p{M}\d'\u2019_@/\\]+(\.\w+)*"  # so that an address or a path is no word
+# The list has the usual spellings of people's names, and the others are just as right.
+_OF_PEOPLE = re.compile(r"(?i)(first|given|middle|last|family|sur|fore|full)[\W_]?name|author")
 _LEAST_LETTERS, _LEAST_KNOWN = 5, 0.6  # of a word; and the share of a column's that are English
 _EXAMINED = 300  # cells that show whether a column is English
 _SLIP_RATE = 0.0002  # of words. It is low, since names are far likelier than their letters say
@@ -30,6 +32,8 @@ class _Usage(NamedTuple):
 
 def find(sample: Parsed) -> Iterator[Fault]:
     for name in filter(sample.is_text, sample.with_role("label", "prose", "key")):
+        if _OF_PEOPLE.search(name):
+            continue
         text = sample.text(name)
         some = _words(text.gather_every(1 + len(text) // _EXAMINED))["word"]
         if len(some) and vocabulary().has(some).mean() >= _LEAST_KNOWN:
@@ -72,6 +76,7 @@ def _slips(words: list[str], usage: _Usage) -> dict[str, tuple[str, float]]:
         uses, of_meant = usage.counts.get(word, 1), usage.counts.get(meant, 0)
         share = (of_meant / (usage.total + _EXAMINED) + language.counts[meant] / language.total) / 2
         slip = _SLIP_RATE * share * chance_of_slip(word, meant)
+        slip *= of_meant > 0 or len(meant) > _LEAST_LETTERS  # any short name is near some word
         slip *= _AGAIN ** max(uses - 1 - of_meant // 10, 0)
         chance = slip / (slip + usage.new_share * language.chance_as_new(word) + 1e-300)
         if chance > found.get(word, ("", 0.5))[1] and not language.is_compound(word):

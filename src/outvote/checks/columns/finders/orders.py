@@ -20,7 +20,7 @@ _BREACHED = 0.02  # of the rows at most
 _CLIFF = 8  # times as many rows would cross, if nothing stopped them
 _LEAST_MARGINS = 20  # distinct ones: marks from 1 to 5 have cliffs everywhere
 # A part is mostly far below its whole, as deaths are below cases, so the values show less there.
-_WHOLE = re.compile(r"(?i)(^|[\W_])(total|cases|confirmed|capacity|limit|max(imum)?)$|^total[\W_]")
+_WHOLE = re.compile(r"(?i)(^|[\W_])(total|cases|confirmed|capacity|limit|max(imum)?)$")
 
 
 def find(sample: Parsed) -> Iterator[Fault]:
@@ -29,13 +29,13 @@ def find(sample: Parsed) -> Iterator[Fault]:
         for lesser, greater in pairs:
             low, high = sample.values(lesser), sample.values(greater)
             breaches = int(is_breach(sample, lesser, greater).sum())
-            telling = ~np.isnan(low + high) & (low != 0)  # none at all is within any bound
+            telling = ~np.isnan(low + high) & (low > _floor(sample.ascending(lesser)))
             low, high = low[telling], high[telling]
             if breaches > _BREACHED * len(low) or (low < high).sum() < _CLIFF * max(breaches, 1):
                 continue
             if lesser in sample.dates:
                 expected = _if_shuffled(low, high)
-            elif _WHOLE.search(greater):
+            elif _is_whole_of(greater, lesser):
                 expected = _beyond_a_cliff(high - low)
             else:
                 margins = high - low, (high - low) / (np.abs(high) + np.abs(low))
@@ -47,6 +47,18 @@ def find(sample: Parsed) -> Iterator[Fault]:
                 yield order_fault(
                     lesser, greater, min(LIKELY, 1 - _CLIFF / 2 * breaches / expected)
                 )
+
+
+def _floor(ascending: np.ndarray) -> float:
+    """A least value that many rows have, such as 0, is within any bound and so shows nothing."""
+    floor = ascending[len(ascending) // 20]
+    return float(floor if floor == ascending[len(ascending) // 5] or floor == 0 else -np.inf)
+
+
+def _is_whole_of(greater: str, lesser: str) -> bool:
+    """By their names, as with `total_acres` and `public_acres`."""
+    whole, part = (set(re.findall(r"[^\W_]+", each.lower())) for each in (greater, lesser))
+    return bool(_WHOLE.search(greater)) or whole - part == {"total"}
 
 
 def _nearly_ordered(sample: Parsed, names: list[str]) -> list[tuple[str, str]]:

@@ -73,7 +73,8 @@ def _stands_apart(value: float, count: int, rest: np.ndarray) -> bool:
     far_low, far_high = fences(*quartiles, 3)
     if value == 0 and far_low <= 0 <= far_high:  # none at all is a true amount, unless far out
         return bool(is_alone and 2 * distances.min() > abs(np.median(rest)))
-    return bool(is_alone or (is_spike and len(distinct) > len(rest) / 2))
+    is_fine_grained = len(distinct) > len(rest) / 2 or value in _SECONDS[_SECONDS != 0]
+    return bool(is_alone or (is_spike and is_fine_grained))
 
 
 def _holding(name: str, value: float, table: Parsed) -> Found:
