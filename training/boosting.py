@@ -36,8 +36,12 @@ def fit_screen(values: np.ndarray, matters: np.ndarray, weights: np.ndarray) -> 
     return replace(trees, exits=np.array(exits))
 
 
-def boost(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int) -> Trees:
-    booster = lightgbm.train(_SETTINGS, lightgbm.Dataset(values, labels, weight=weights), count)
+def boost(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int, **settings
+) -> Trees:
+    booster = lightgbm.train(
+        _SETTINGS | settings, lightgbm.Dataset(values, labels, weight=weights), count
+    )
     dumped = booster.dump_model()["tree_info"]
     shape = len(dumped), 2**_DEPTH
     columns, (thresholds, leaves) = np.zeros(shape, np.uint16), np.zeros((2, *shape), np.float32)

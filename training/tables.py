@@ -73,7 +73,7 @@ class Sources(NamedTuple):
         rows, wrong, is_small = int(log_uniform(rng, least, most)), {}, source == "small simulated"
         if is_simulated := "simulated" in source:
             if rng.random() < 0.02:
-                table, wrong = reports(rng, self._real("open data", rng, 1000))
+                table, wrong = reports(rng, self.real("open data", rng, 1000))
                 return Draw(table, wrong, len(table), source)
             rows = int(log_uniform(rng, 200, 16_000)) if is_small and rows >= 100 else rows
             rows = int(log_uniform(rng, 1e5, 4e5)) if is_small and rng.random() < 0.008 else rows
@@ -81,7 +81,7 @@ class Sources(NamedTuple):
             table, wrong = pl.DataFrame(made.columns), made.wrong
             known = {"decided": made.decided, "crowded": made.crowded, "is_simulated": True}
         else:
-            table = self._real(source, rng, rows)
+            table = self.real(source, rng, rows)
             known = {"decided": planter.decided_columns(table)}
         if rng.random() < 0.1:
             table = planter.retyped(table, rng)
@@ -97,7 +97,7 @@ class Sources(NamedTuple):
             wrong |= planted
         return Draw(table, wrong, len(table), source)
 
-    def _real(self, source: str, rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    def real(self, source: str, rng: np.random.Generator, rows: int) -> pl.DataFrame:
         if source == "open data":
             files = _open_data(self.data / "tables/learn.tar.xz")
             table = _read_csv(files[pick(rng, self._in_folds([*files]))])

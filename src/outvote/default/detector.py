@@ -57,7 +57,8 @@ class Detector(BaseDetector):
     method : detector or None
         Judge the prepared rows by this detector, with its own scores and cut-off.
     columns : dict or None
-        Overrules what a column is taken for: "number", "category", "time" or "ignore".
+        Overrules what a column is taken for: "number", "category", "time" or "ignore"; or "id",
+        which a scan checks for repeats and otherwise ignores.
     decimal, date_order : str or None
         "." or ",", and "dmy" or "mdy". Needed only for text that could be read both ways.
 

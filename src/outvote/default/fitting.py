@@ -38,7 +38,9 @@ def read_training(X: Any, embedding: str, choices: Choices) -> Rows:
     if embedding != "precomputed":
         raise ValueError(f"embedding={embedding!r} is for images, and this is a table")
     if names := table.names:
-        ignored = match_names([n for n, kind in choices.kinds.items() if kind == "ignore"], names)
+        ignored = match_names(
+            [n for n, kind in choices.kinds.items() if kind in ("ignore", "id")], names
+        )
         names = [name for name in names if name not in ignored]
     return read_embeddings(replace(table, spelling=choices.spelling), names)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
+GROUP_COLUMN = "duplicate_group"  # it follows those, if there are any duplicates
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_WHOLE_BYTES = 4 * 2**30  # unpacked, of a format that has to be read at once

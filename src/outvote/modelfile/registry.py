@@ -80,7 +80,7 @@ _CLASSES = {
     "table.kinds.category": "Category CategoryColumn CodeColumn",
     "table.kinds.number": "Duration Number NumberColumn",
     "table.kinds.time": "ClockDigits ClockHour Date Hour Interval TimeColumn Weekday",
-    "table.kinds.unscored": "FreeText Identifier RunningNumber Unscored",
+    "table.kinds.unscored": "FreeText GivenId Identifier RunningNumber Unscored",
     "table.kinds.written": "Written",
     "table.schema": "Schema",
     "table.spelling": "Spelling",

@@ -54,7 +54,7 @@ class NearestWord(Operator):
         )
         rows, others = np.nonzero(self.counts[places] >= least[:, None])
         edits = np.full(places.shape, NONE)
-        theirs = np.array(self.words, object)[places[rows, others]]
+        theirs = self._objects[places[rows, others]]
         edits[rows, others] = cpdist(values.to_numpy()[rows], theirs, scorer=OSA.distance)
         edits[edits == 0] = NONE
         best = (edits - self.counts[places] / (self.counts.max() + 1)).argmin(axis=1)
@@ -68,3 +68,7 @@ class NearestWord(Operator):
     @cached_property
     def _words(self) -> pl.Series:
         return pl.Series(self.words, dtype=pl.String)
+
+    @cached_property
+    def _objects(self) -> np.ndarray:
+        return np.array(self.words, object)

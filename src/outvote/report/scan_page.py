@@ -15,6 +15,7 @@ from outvote.report.page import render_page
 from outvote.report.plots import Plots
 from outvote.report.script_data import MOST_COLUMNS_SHOWN, script_data
 from outvote.report.sparks import Sparks
+from outvote.report.twins import side_by_side
 from outvote.scanning.result import Scan
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
@@ -39,7 +40,7 @@ def render(scan: Scan) -> str:
         noun=scan.source.noun,
         listing=listing,
         data=script_data(scan, name, findings, listing),
-        findings=[_finding(each, listing, plots) for each in findings],
+        findings=[_finding(scan, each, listing, plots) for each in findings],
         rows=[_row(listing, place, sparks) for place in range(len(listing))],
         sortable=listing.columns[:MOST_COLUMNS_SHOWN],
         backgrounds=sparks.backgrounds.values() if sparks else [],
@@ -68,11 +69,12 @@ def _guilty(reasons: list[Reason]) -> dict[str, str | None]:
     return guilty
 
 
-def _finding(finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]:
+def _finding(scan: Scan, finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]:
     unlisted = finding.rows[~np.isin(finding.rows, listing.positions)]
     return {
         "finding": finding,
-        "plot": plots.of(finding),
+        "twins": (twins := side_by_side(scan, finding, listing)),
+        "plot": None if twins else plots.of(finding),
         "unlisted": len(unlisted),
         "numbers": (unlisted[:_MOST_NUMBERS] + 1).tolist(),
     }

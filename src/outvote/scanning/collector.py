@@ -61,7 +61,9 @@ class Scored:
         """So many rows with the highest scores, then the `others`, as far as there is room."""
         most = _affordable(width)
         rows = _highest(self.scores, min(count, most)) if count else NO_ROWS
-        rows = np.r_[rows, np.setdiff1d(others, rows)[:most]]
+        return self.holding(np.r_[rows, np.setdiff1d(others, rows)[:most]])
+
+    def holding(self, rows: np.ndarray) -> Held:
         at_hand, hold = self.at_hand, self.hold
         if self.fetch and not np.isin(rows, at_hand).all():  # a check across rows has raised others
             at_hand, hold = self.fetch(np.sort(rows))

@@ -9,7 +9,7 @@ import polars as pl
 
 from outvote.core.seeds import Seed
 from outvote.default.detector import Detector
-from outvote.io.settings import RESULT_COLUMNS
+from outvote.io.settings import GROUP_COLUMN, RESULT_COLUMNS
 from outvote.io.source import Sample, Source, naming
 from outvote.io.tables import compact
 from outvote.scanning.labels import Label
@@ -55,18 +55,20 @@ class Intake:
             start += len(part)
         return pl.concat(found, how="vertical_relaxed")
 
-    def keep_out(self, detector: Detector, ignored: Iterable[str]) -> None:
+    def keep_out(self, detector: Detector, ids: Iterable[str]) -> None:
         """Nothing is learnt from these columns, the label, or the results of an earlier scan."""
-        asked = dict(detector.columns or {}) | dict.fromkeys(ignored, "ignore")
+        asked = dict(detector.columns or {}) | dict.fromkeys(ids, "id")
         kinds = dict(zip(match_names(asked, self.columns), asked.values(), strict=True))
         if set(RESULT_COLUMNS) <= set(self.columns):
-            kinds |= dict.fromkeys(RESULT_COLUMNS, "ignore")
+            kinds |= dict.fromkeys({*RESULT_COLUMNS, GROUP_COLUMN} & {*self.columns}, "ignore")
         if self.label:
             kinds[self.label.column] = "ignore"
         detector.set_params(columns=kinds or None)
         if detector.decimal is None and self.source.style.separator == ";":
             # Semicolons are written where commas mark decimals, so 1,250 is in doubt too.
-            used = (c for c in self.sample.cells.frame() if kinds.get(c.name) != "ignore")
+            used = (
+                c for c in self.sample.cells.frame() if kinds.get(c.name) not in ("ignore", "id")
+            )
             find_decimal(used, None, doubted=".,")
 
 

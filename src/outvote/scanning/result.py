@@ -20,6 +20,7 @@ from outvote.scanning.collector import LEAST_EXPLAINED, Held, Scored
 from outvote.scanning.describing import Description
 from outvote.scanning.resolve import Resolved
 from outvote.scanning.summary import counts_of, summary_of
+from outvote.scanning.twins import twins_of
 from outvote.table.text import as_text
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
@@ -41,6 +42,9 @@ class Scan:
     cells : polars.DataFrame
         The cells that are held to be wrong: `row` (from 0), `column`, `value`, `expected`, `kind`,
         `reason`, and the `probability` that the cell is wrong.
+    duplicates : polars.DataFrame
+        A line for each row that has a twin: `row` (from 0), its `group` (from 1), and the
+        `probability` that it is the same record as another in that group.
     passed : bool
         False if the batch as a whole is broken.
     model : Detector
@@ -62,6 +66,7 @@ class Scan:
         self.flags, self.accuracy = self.scores > model.threshold_, scored.measure(self.scores)
         self.oddest = self._scored.oddest(model.threshold_, model.n_features_in_)
         self.ids = ids or source.naming_columns or self._identifiers()
+        self.twins = twins_of(resolved.causes)
         self._texts: dict[str, list[str | None]] = {}
 
     @cached_property
@@ -94,6 +99,10 @@ class Scan:
         return pl.DataFrame([*lines.values()][::-1], _CELL_COLUMNS, orient="row").sort(
             "row", maintain_order=True
         )
+
+    @property
+    def duplicates(self) -> pl.DataFrame:
+        return self.twins.drop("twin")
 
     @property
     def passed(self) -> bool:
@@ -130,6 +139,10 @@ class Scan:
             self._texts[column] = as_text(self.oddest.cells[found]).to_list()
         return self._texts[column][index] or ""
 
+    def cells_of(self, rows: np.ndarray) -> pl.DataFrame:
+        """Any rows, in ascending order, as the input has them."""
+        return self._scored.holding(rows).cells
+
     def summary(self, top: int = 10) -> dict[str, Any]:
         """The result as `--json` prints it, with the `top` oddest rows. Rows count from 1."""
         return summary_of(self, top)
@@ -143,7 +156,9 @@ class Scan:
         style = as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
         if output_format(Path(path)) == ".xlsx":
             style = style._replace(marks=self._marks())
-        parts = annotated(self.source.parts(), self.scores, self.model.threshold_, texts)
+        parts = annotated(
+            self.source.parts(), self.scores, self.model.threshold_, texts, self.duplicates
+        )
         with only_for(self.source.audience):
             write_table(Path(path), parts, style)
 

@@ -14,7 +14,7 @@ from outvote.checks.across import Setting, TableCheck
 from outvote.checks.batches.gate import Gate
 from outvote.checks.columns.check import ColumnFaults
 from outvote.checks.columns.holes import Holes
-from outvote.checks.rows.duplicates import Duplicates
+from outvote.checks.duplicates.check import Duplicates
 from outvote.checks.series.check import SeriesCheck
 from outvote.core.atomic import Audience, only_for
 from outvote.core.base import BaseDetector
@@ -182,7 +182,9 @@ class _Job(NamedTuple):
         with at_most(self.n_jobs), serial_blas(), only_for(source.audience), only_for(of_model):
             intake = Intake.of(source, self.label, self.seed, spelling)
             if output and is_workbook:
-                check_size(output, intake.sample.total, len(intake.columns) + len(RESULT_COLUMNS))
+                check_size(
+                    output, intake.sample.total, len(intake.columns) + len(RESULT_COLUMNS) + 1
+                )
             with naming(source.name):
                 ids = match_names(self.ids, intake.columns)
                 detector, rows, scores = prepare(intake)

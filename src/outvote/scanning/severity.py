@@ -51,7 +51,7 @@ def _certainty(cause: Cause) -> float:
 
 
 def _probabilities(evidence: Evidence) -> np.ndarray:
-    if evidence.scope in (Scope.CELL, Scope.COLUMN) and len(evidence.rows):
+    if evidence.scope != Scope.SERIES and "probability" in evidence.per_row and len(evidence.rows):
         return evidence.per_row["probability"]
     is_fault = evidence.scope == Scope.DUPLICATE or evidence.kind in _FAULTY_EVENTS
     return np.full(max(len(evidence.rows), 1), _SURE * is_fault)

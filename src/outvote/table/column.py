@@ -11,9 +11,10 @@ import polars as pl
 from outvote.core.record import Record
 from outvote.table.numbers import STRAY, parse_numbers
 from outvote.table.spelling import Spelling
+from outvote.table.text import as_levels
 from outvote.table.times import parse_times
 
-Kind = Literal["number", "category", "time", "ignore"]
+Kind = Literal["number", "category", "time", "ignore", "id"]
 Role = Literal["quantity", "time", "label", "code", "key", "prose", "none"]
 CountValues = Callable[[list[str]], list[pl.DataFrame]]  # each value beside its count, in all rows
 _LONGEST_TEXT = 60
@@ -25,6 +26,7 @@ class Reader:
     def __init__(self, columns: Mapping[str, pl.Series], spelling: Spelling) -> None:
         self.columns, self.spelling = columns, spelling
         self._parsed: dict[tuple[str, str | None], np.ndarray] = {}
+        self._levels: dict[str, pl.Series] = {}
         self._tested: dict[tuple[Any, str], bool] = {}
 
     def recall(self, test: Callable[[str, "Reader"], bool], name: str) -> bool:
@@ -32,6 +34,11 @@ class Reader:
         if (test, name) not in self._tested:
             self._tested[test, name] = test(name, self)
         return self._tested[test, name]
+
+    def levels(self, name: str) -> pl.Series:
+        if name not in self._levels:
+            self._levels[name] = as_levels(self.columns[name])
+        return self._levels[name]
 
     def numbers(self, name: str, unit: str) -> np.ndarray:
         if (name, unit) not in self._parsed:

@@ -5,7 +5,7 @@ from outvote.table.kinds.calendar import CalendarColumn
 from outvote.table.kinds.category import CategoryColumn
 from outvote.table.kinds.number import NumberColumn
 from outvote.table.kinds.time import TimeColumn
-from outvote.table.kinds.unscored import Identifier, Unscored
+from outvote.table.kinds.unscored import GivenId, Identifier, Unscored
 
 # A column is of the first kind that recognises it. The last recognises all.
 KINDS: list[type[Column]] = [
@@ -17,5 +17,6 @@ KINDS: list[type[Column]] = [
     CategoryColumn,
 ]
 ASKED_FOR: dict[Kind, type[Column]] = {
-    kind.kind: kind for kind in (NumberColumn, CategoryColumn, TimeColumn, Unscored)
+    **{kind.kind: kind for kind in (NumberColumn, CategoryColumn, TimeColumn, Unscored)},
+    "id": GivenId,
 }

@@ -66,10 +66,10 @@ class Category(Feature):
                 return np.array(known)
         text = as_text(column).fill_null("")
         distinct = text.unique()
-        codes = [
-            self._codes_of_labels.get(cell, self._codes.get(level, len(self.levels)))
-            for cell, level in zip(distinct, as_levels(distinct), strict=True)
-        ]
+        codes = np.array([self._codes_of_labels.get(cell, -1) for cell in distinct.to_list()], int)
+        if len(others := np.flatnonzero(codes < 0)):
+            levels = as_levels(distinct[others]).to_list()
+            codes[others] = [self._codes.get(level, len(self.levels)) for level in levels]
         return text.replace_strict(distinct, codes, return_dtype=pl.Int32).to_numpy()
 
     def spell(self, value: float, exact: bool = False) -> str:
@@ -94,7 +94,7 @@ class CategoryColumn(Column):
 
     @classmethod
     def recognise(cls, name: str, sample: Reader, why: str = "") -> Column:
-        levels = as_levels(sample.columns[name])
+        levels = sample.levels(name)
         if _is_running(levels.drop_nulls()):
             return cls(name, "running labels, so new ones are expected")
         return cls(name, why or ("constant so far" if levels.n_unique() == 1 else cls.usual_why))
@@ -105,7 +105,7 @@ class CategoryColumn(Column):
     ) -> Sequence[Feature]:
         names = [each.name for each in columns]
         categories = [
-            Category.count(name, own, _is_running(as_levels(sample.columns[name]).drop_nulls()))
+            Category.count(name, own, _is_running(sample.levels(name).drop_nulls()))
             for name, own in zip(names, count_values(names), strict=True)
         ]
         return [*categories, *map(Written, names)]
@@ -125,6 +125,8 @@ def _is_running(levels: pl.Series) -> bool:
     distinct = levels.unique()
     if len(distinct) and distinct.str.contains(_MONTH).all():
         return True
-    shapes = distinct.str.replace_all(r"\d+", "").n_unique()
-    numbered = distinct.str.contains(r"\d").all() and shapes == 1
-    return bool(len(distinct) >= 3 and numbered and len(levels.rle()) <= 1.1 * len(distinct))
+    if len(distinct) < 3 or len(levels.rle()) > 1.1 * len(distinct):
+        return False
+    return (
+        distinct.str.contains(r"\d").all() and distinct.str.replace_all(r"\d+", "").n_unique() == 1
+    )

@@ -16,7 +16,9 @@ from outvote.table.kinds.unscored import FEW_ROWS, Identifier, RunningNumber
 from outvote.table.numbers import find_unit
 
 _SURE_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|fips)|(geo|object)id\d*)$|[a-z](Id|ID)$")
-_LIKELY_NAME = re.compile(r"(key|code|zip|phone|sku|num|number|[\W_](no|nr))$", re.IGNORECASE)
+_LIKELY_NAME = re.compile(
+    r"(key|code|zip|phone|sku|num|number|invoice|receipt|serial|[\W_](no|nr))$", re.IGNORECASE
+)
 _AREA_NAME = re.compile(r"(?i)^([a-z]+[\W_])?(district|ward|precinct|tract|zone|route|map)$")
 _METER_NAME = re.compile(r"(meter|reading|mileage|kwh|km|total)s?$|^cumul", re.IGNORECASE)
 _FEW_UNEVEN = 0.04  # of random skips, a fifth are four times off their median
@@ -33,7 +35,7 @@ def as_key(name: str, sample: Reader, values: np.ndarray) -> Column | None:
     is_named = bool(_LIKELY_NAME.search(name))
     if _SURE_NAME.search(name) or (is_named and _has_one_length(numbers)):
         why = "named like a key"
-    elif len(numbers) >= FEW_ROWS and _avoids_ties(distinct, counts):
+    elif len(numbers) >= FEW_ROWS and _avoids_ties(distinct, values, sample):
         return None if _is_meter(name, distinct) else RunningNumber(name, "a running number")
     elif column.dtype == pl.String and column.str.contains(r"^\s*0\d{3}").mean() > 0.02:  # type: ignore[operator]
         why = "codes with leading zeros"
@@ -65,11 +67,26 @@ def _has_one_length(numbers: np.ndarray) -> bool:
     return bool(low == high >= 4)
 
 
-def _avoids_ties(distinct: np.ndarray, counts: np.ndarray) -> bool:
+def _avoids_ties(distinct: np.ndarray, values: np.ndarray, sample: Reader) -> bool:
+    """Whether far fewer values repeat than chance would give. Rows entered twice do not count."""
     if len(distinct) < 2:
         return False
-    by_chance = counts.sum() * np.log(2) / (2 * np.median(np.diff(distinct)))
-    return bool(by_chance >= _CHANCE_TIES and counts.sum() - len(counts) <= by_chance / 20)
+    known = np.flatnonzero(np.isfinite(values))
+    by_chance, ties = (
+        len(known) * np.log(2) / (2 * np.median(np.diff(distinct))),
+        len(known) - len(distinct),
+    )
+    if by_chance >= _CHANCE_TIES and by_chance / 20 < ties <= len(known) / 20:
+        order = known[np.argsort(values[known])]
+        tied = np.flatnonzero(np.diff(values[order]) == 0)
+        columns = [each for each in sample.columns.values() if each.dtype != pl.Object][
+            :_COMPARED_COLUMNS
+        ]
+        agreeing = np.sum(
+            [each[order[tied]].eq_missing(each[order[tied + 1]]) for each in columns], 0
+        )
+        ties -= int((agreeing >= max(0.7 * len(columns), 3)).sum())
+    return bool(by_chance >= _CHANCE_TIES and ties <= by_chance / 20)
 
 
 def _is_meter(name: str, distinct: np.ndarray) -> bool:

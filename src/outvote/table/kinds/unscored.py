@@ -8,7 +8,7 @@ import polars as pl
 
 from outvote.table.column import Column, CountValues, Feature, Reader, Role
 from outvote.table.kinds.written import Written
-from outvote.table.text import as_levels, tidy
+from outvote.table.text import tidy
 
 FEW_ROWS = 20  # below this, all values differing means nothing
 
@@ -55,7 +55,7 @@ class Identifier(FreeText):
 
     @classmethod
     def recognise(cls, name: str, sample: Reader) -> Column | None:
-        levels = as_levels(sample.columns[name]).drop_nulls()
+        levels = sample.levels(name).drop_nulls()
         count = levels.n_unique()
         wordy = (levels.str.count_matches(r"\s+") >= 3).sum() > len(levels) / 2
         if wordy and count > max(len(levels) / 2, FEW_ROWS / 2):
@@ -66,4 +66,11 @@ class Identifier(FreeText):
 
 @dataclass(frozen=True, eq=False)
 class RunningNumber(FreeText):
+    names_rows = True
+
+
+@dataclass(frozen=True, eq=False)
+class GivenId(Unscored):
+    """The user says that it names the rows. It is checked for repeats, and nothing is learnt."""
+
     names_rows = True

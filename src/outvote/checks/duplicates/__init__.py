@@ -1,0 +1,1 @@
+"""Records that were entered more than once, exactly or with differences."""
