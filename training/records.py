@@ -61,6 +61,39 @@ def simulated_list(rng: Generator, count: int) -> pl.DataFrame:
     return pl.DataFrame({f"c{i}": [*fields][each]() for i, each in enumerate(chosen)})
 
 
+def simulated_log(rng: Generator, count: int) -> pl.DataFrame:
+    """Events that resemble their neighbours by nature: a ledger's lines, readings, or journeys."""
+    sizes = np.minimum(rng.zipf(pick(rng, [1.6, 2.2, 4]), count), 60)
+    runs = np.repeat(np.arange(count), sizes)[:count]  # rows that belong together
+    subjects = (int(log_uniform(rng, 3, count / 3)) * rng.random(count) ** 3).astype(int)[runs]
+    step = pick(rng, [1, 60, 3600, 86_400])
+    ticks = rng.integers(max(count // pick(rng, [1, 30]), 200), size=count)[runs]
+    is_running = step < 86_400 and rng.random() < 0.7
+    ticks += (np.arange(count) - runs.searchsorted(runs)) * is_running
+    times = np.datetime64("2022-01-01T00:00:00") + ticks * step
+    columns = {
+        "subject": pick(rng, [subjects + 2000, np.array(english_words())[subjects + 300]]),
+        "time": times.astype("datetime64[D]" if step == 86_400 else "datetime64[s]"),
+    }
+    if not is_running or rng.random() < 0.3:  # each subject numbers its own documents
+        starts = rng.integers(10 ** rng.integers(2, 10, count))[subjects]
+        numbers = starts + np.cumsum(rng.geometric(pick(rng, [1, 0.3]), count))
+        columns["number"] = np.char.add(
+            rng.choice(["", "", "INV", "P0"], count)[subjects], numbers.astype(str)
+        )
+    elif rng.random() < 0.5:
+        columns["hour"] = ticks % 24
+    size = rng.lognormal(2, 1, count)
+    for place in range(rng.integers(1, pick(rng, [2, 4, 10]))):
+        # Each value mostly lasts for its run, and may follow the others, as a fare does a distance.
+        source = np.where(rng.random(count) < rng.random() ** 2, np.arange(count), runs)
+        values = pick(rng, [size, rng.lognormal(3, 1, count)])[source] * rng.uniform(0.3, 3)
+        columns[f"value {place}"] = (
+            values.round(pick(rng, [-1, 0, 0, 2])) * rng.uniform(1, 2)
+        ).round(2)
+    return pl.DataFrame({name: each.astype(str) for name, each in columns.items()})
+
+
 def reworded(cell: str, rng: Generator) -> str:
     """As another person would write the same thing."""
     words, at = cell.split(), int(rng.integers(len(cell.split()) or 1))

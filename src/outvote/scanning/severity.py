@@ -40,7 +40,8 @@ def _is_error(cause: Cause, is_real: np.ndarray) -> bool:
     if cause.fails or is_real[cause.rows].any():
         return True
     first = cause.first
-    least = _LIKELY if first.scope == Scope.COLUMN else _ERROR_FROM.get(first.kind, _SURE)
+    is_fault = first.scope in (Scope.COLUMN, Scope.DUPLICATE)
+    least = _LIKELY if is_fault else _ERROR_FROM.get(first.kind, _SURE)
     return _certainty(cause) >= least
 
 
@@ -51,7 +52,7 @@ def _certainty(cause: Cause) -> float:
 
 
 def _probabilities(evidence: Evidence) -> np.ndarray:
-    if evidence.scope != Scope.SERIES and "probability" in evidence.per_row and len(evidence.rows):
+    if evidence.kind not in _FAULTY_EVENTS and len(evidence.per_row.get("probability", ())):
         return evidence.per_row["probability"]
     is_fault = evidence.scope == Scope.DUPLICATE or evidence.kind in _FAULTY_EVENTS
     return np.full(max(len(evidence.rows), 1), _SURE * is_fault)

@@ -1,4 +1,4 @@
-"""The check of duplicates: exact repeats, reused identifiers, and records entered with differences."""
+"""Exact repeats, reused identifiers, and records that were entered again with differences."""
 
 from typing import Self
 

@@ -172,7 +172,7 @@ class ExactRepeats:
     def _reused(self, repeats: Repeats, name: str) -> Iterator[Evidence]:
         """Repeats are errors at any share in a column that training or the user holds unique.
 
-        In any other, a few are, if far more than chance gives; or far fewer, so a rule forbids them.
+        In any other, a few are, if far more than chance gives; or far fewer, as under a rule.
         """
         setting, count = self._setting, len(repeats.later)
         sample = as_text(setting.sample.frame()[name])

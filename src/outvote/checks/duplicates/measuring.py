@@ -24,7 +24,7 @@ _VARIED = 0.6  # of the most information that a field can have
 
 
 class Context:
-    """From the pairs of some records with their nearest neighbours, which are this `share` of all."""
+    """From the pairs of some records with their nearest neighbours. A `share` of all have one."""
 
     def __init__(self, fields: Fields, nearest: Comparison, share: float) -> None:
         self._fields, self._most = fields, np.log(len(fields.sample))
@@ -96,7 +96,7 @@ class Context:
         return (weights * _credit(pairs)).sum(axis=1) / np.maximum(weights.sum(axis=1), 0.1)
 
     def _evidence(self, pairs: Comparison) -> np.ndarray:
-        """Their agreement's rarity, were fields independent, as a power of the records, less 1.5."""
+        """How rare their agreement is for independent fields, as a power of the rows, less 1.5."""
         return (pairs.rarity * _credit(pairs)).sum(axis=1) / np.log(self._fields.total) - 1.5
 
     def _pattern(self, pairs: Comparison) -> np.ndarray:

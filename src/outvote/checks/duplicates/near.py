@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from safetensors.numpy import load
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from outvote.checks.duplicates.comparing import EQUAL, Comparison
 from outvote.checks.duplicates.grouping import are_upheld
@@ -23,6 +23,7 @@ _FIRST_BATCH, _GROWTH = 4000, 6  # pairs; each batch of an input in parts takes 
 _BLOCK = 100_000  # pairs that are compared at once
 _FRUITLESS = 0.002  # of the least similar pairs of a batch: with fewer twins, the search ends
 _WIDESPREAD = 0.05  # of the records have twins, in a table that was never cleaned of them
+_RARER = 1.5  # log odds: most tables that the trees learnt from had twins, and most others do not
 Fetch = Callable[[np.ndarray], pl.DataFrame]  # ascending rows, as `Fields.cells`
 
 
@@ -61,8 +62,11 @@ def find_twins(fields: Fields, sketches: np.ndarray, chosen: np.ndarray, fetch: 
             break
     pairs = Pairs(*map(np.concatenate, zip(*found, strict=True)))
     is_twin = are_upheld(pairs.ones, pairs.others, pairs.probability)
-    differing = pairs.only(is_twin & ~np.concatenate(explained))
-    return pairs.only(is_twin) if are_widespread(differing, fields.total) else differing
+    is_telling = is_twin & ~np.concatenate(explained)
+    if are_widespread(pairs.only(is_telling), fields.total):
+        return pairs.only(is_twin)
+    pairs = pairs._replace(probability=expit(logit(pairs.probability) - _RARER))
+    return pairs.only(is_telling & (pairs.probability > 0.5))
 
 
 def are_widespread(pairs: Pairs, total: int) -> bool:

@@ -58,7 +58,7 @@ def _has_lettered_codes(column: pl.Series, values: np.ndarray) -> bool:
         return False
     lengths, is_word = column.str.len_chars(), np.isinf(values)
     is_alike = (lengths == lengths.mode()[0]) & column.str.contains(r"^\d[\dA-Z]{3,}$")
-    return bool(is_alike.filter(~np.isnan(values)).mean() > 0.95 and is_alike.filter(is_word).any())  # type: ignore[operator]
+    return bool(is_alike.filter(~np.isnan(values)).mean() > 0.95 and is_alike.filter(is_word).any())
 
 
 def _has_one_length(numbers: np.ndarray) -> bool:

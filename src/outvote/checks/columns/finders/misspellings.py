@@ -41,7 +41,14 @@ def find(sample: Parsed) -> Iterator[Fault]:
             counts = dict(words["word"].value_counts().rows())
             new_share = (1 + (~vocabulary().has(words["word"])).sum()) / (len(words) + 10)
             usage = _Usage(counts, len(words), float(new_share))
-            yield Fault("spelling", (name,), partial(_misspelt, name, usage, sample, words))
+            # In a collection of texts, a slip of the pen does not make one an outlier.
+            is_corpus = {*sample.roles.values()} <= {
+                "prose",
+                "key",
+                "none",
+            } and "prose" == sample.roles[name]
+            locate = partial(_misspelt, name, usage, sample, words)
+            yield Fault("spelling", (name,), locate, "column" if is_corpus else "cell")
 
 
 def _words(cells: pl.Series) -> pl.DataFrame:
