@@ -13,7 +13,7 @@ import outvote
 from outvote.checks.duplicates.grouping import first_rows
 from outvote.checks.duplicates.near import find_twins
 from outvote.checks.duplicates.records import Fields
-from outvote.checks.duplicates.sketches import sketch
+from outvote.checks.duplicates.sketches import Sketches
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
 
@@ -71,9 +71,7 @@ def by_the_check_alone(table):
     some = np.arange(0, len(table), 1 + len(table) // 2000)
     columns = Table(table[some]).infer_schema(*[np.arange(len(some))] * 2, {}, Spelling()).columns
     fields, rows = Fields(table, columns, len(table)), np.arange(len(table))
-    pairs = find_twins(
-        fields, sketch(fields, fields.sample_tokens), rows, fields.sample.__getitem__
-    )
+    pairs = find_twins(fields, Sketches.of(fields, fields.sample), rows, fields.sample.__getitem__)
     return first_rows(pairs.ones, pairs.others, rows)
 
 

@@ -18,7 +18,7 @@ from safetensors.numpy import save
 
 from outvote.checks.duplicates.near import TREES_FILE, batches
 from outvote.checks.duplicates.records import Fields
-from outvote.checks.duplicates.sketches import neighbours, sketch
+from outvote.checks.duplicates.sketches import Sketches
 from outvote.core.atomic import replacing
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
@@ -52,8 +52,10 @@ def examples(sources: Sources, seed: int) -> tuple[str, Examples] | None:
     schema = Table(table).infer_schema(everything[:600], everything[:600], {}, Spelling(".", "mdy"))
     fields = Fields(table, [each for each in schema.columns if each.role != "none"], len(table))
     firsts = np.sort(np.unique(table.hash_rows().to_numpy(), return_index=True)[1])
-    near = neighbours(sketch(fields, fields.sample_tokens), firsts)
-    most_similar = islice(batches(fields, near, fields.sample.__getitem__), 1 + (source != "logs"))
+    sketches = Sketches.of(fields, fields.sample)
+    most_similar = islice(
+        batches(fields, sketches, firsts, fields.sample.__getitem__), 1 + (source != "logs")
+    )
     found = [each for batch in most_similar for each in batch]
     if not found:
         return None

@@ -2,7 +2,6 @@
 
 import zipfile
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ import pytest
 import outvote
 from outvote.checks.duplicates.grouping import are_upheld
 from outvote.checks.duplicates.records import Tokens
-from outvote.checks.duplicates.sketches import sketch
+from outvote.checks.duplicates.sketches import min_hashes
 from outvote.cli.demo import orders
 from outvote.io import streams, tables
 
@@ -213,6 +212,15 @@ def test_sketches_estimate_the_weighted_jaccard_index():
         rng.integers(2**64, size=2000, dtype=np.uint64),
     )
     hashes[2::4] = hashes[::4]
-    fields = SimpleNamespace(weights=lambda _: (weights, True))
-    found = sketch(fields, Tokens(np.arange(0, 2001, 2), hashes))
+    found = min_hashes(Tokens(np.arange(0, 2001, 2), hashes), weights)
     assert (found[::2] == found[1::2]).mean() == pytest.approx(3 / 8, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_twin_is_found_among_thousands_of_rows_that_are_alike(seed):
+    table = people(12_000)
+    visits = table[np.arange(12_000) % 2000].with_columns(table["number", "born"])
+    again = visits[:1].with_columns(pl.col("street").str.head(-1))
+    rows = np.random.default_rng(seed).permutation(12_001)
+    found = outvote.scan(pl.concat([visits, again])[rows]).duplicates
+    assert sorted(rows[found["row"]]) == [0, 12_000]

@@ -10,11 +10,11 @@ from outvote.checks.duplicates.exact import ExactRepeats, Repeats
 from outvote.checks.duplicates.grouping import first_rows
 from outvote.checks.duplicates.near import Pairs, are_widespread, find_twins
 from outvote.checks.duplicates.records import Fields
-from outvote.checks.duplicates.sketches import sketch
+from outvote.checks.duplicates.sketches import Sketches
 from outvote.checks.evidence import DUPLICATE, NO_ROWS, Evidence, Scope
 from outvote.table.table import Table
 
-MAX_RECORDS = 20_000_000  # each takes about 150 bytes
+MAX_RECORDS = 20_000_000  # each takes about 200 bytes
 _LEAST_FIELDS, _LEAST_RECORDS = 3, 10
 
 
@@ -26,7 +26,7 @@ class Duplicates(TableCheck):
     def __init__(self, setting: Setting) -> None:
         self._setting, self._exact = setting, ExactRepeats(setting)
         self._fields: Fields | None = None
-        self._sketches: list[np.ndarray] = []
+        self._sketches: list[Sketches] = []
         columns = self._exact.columns
         if setting.total > MAX_RECORDS:
             self.notes = (f"past {MAX_RECORDS:,} rows, only exact duplicates are looked for",)
@@ -44,10 +44,8 @@ class Duplicates(TableCheck):
         self._exact.see(part)
         if fields := self._fields:
             is_sample = part is self._setting.sample
-            tokens = (
-                fields.sample_tokens if is_sample else fields.tokens(fields.cells(part.frame()))
-            )
-            self._sketches.append(sketch(fields, tokens))
+            cells = fields.sample if is_sample else fields.cells(part.frame())
+            self._sketches.append(Sketches.of(fields, cells))
 
     def measure(self) -> list[Evidence]:
         found, copies = self._exact.measure()
@@ -59,7 +57,8 @@ class Duplicates(TableCheck):
                 return fields.sample[rows]
             return fields.cells(self._setting.fetch(rows).frame())
 
-        sketches, self._sketches = np.concatenate(self._sketches), []
+        sketches = Sketches(*map(np.concatenate, zip(*self._sketches, strict=True)))
+        self._sketches = []
         firsts = np.delete(np.arange(fields.total), copies.later)
         pairs = find_twins(fields, sketches, firsts, fetch)
         told = [each.rows for each in found if each.measurements["how"] != "reused"]

@@ -14,14 +14,14 @@ from outvote.checks.duplicates.comparing import EQUAL, Comparison
 from outvote.checks.duplicates.grouping import are_upheld
 from outvote.checks.duplicates.measuring import BEYOND_CHANCE, Context
 from outvote.checks.duplicates.records import SORTS, Fields
-from outvote.checks.duplicates.sketches import HASHES, Neighbours, neighbours
+from outvote.checks.duplicates.sketches import HASHES, Neighbours, Sketches, neighbours
 from outvote.operators.trees import Trees
 
 TREES_FILE = "trees.safetensors"
 _CONTEXT_RECORDS = 1500
 _FIRST_BATCH, _GROWTH = 4000, 6  # pairs; each batch of an input in parts takes a pass over it
 _BLOCK = 100_000  # pairs that are compared at once
-_FRUITLESS = 0.002  # of the least similar pairs of a batch: with fewer twins, the search ends
+_FRUITLESS = 0.02  # of the least similar pairs of a batch: with fewer twins, the search ends
 _WIDESPREAD = 0.05  # of the records have twins, in a table that was never cleaned of them
 _RARER = 1.5  # log odds: most tables that the trees learnt from had twins, and most others do not
 Fetch = Callable[[np.ndarray], pl.DataFrame]  # ascending rows, as `Fields.cells`
@@ -45,14 +45,14 @@ class Measured(NamedTuple):
     is_renumbered: np.ndarray  # the two differ only in having other keys
 
 
-def find_twins(fields: Fields, sketches: np.ndarray, chosen: np.ndarray, fetch: Fetch) -> Pairs:
+def find_twins(fields: Fields, sketches: Sketches, chosen: np.ndarray, fetch: Fetch) -> Pairs:
     """Among the `chosen` records, the most similar pairs first, for as long as twins turn up.
 
     Unless twins are widespread, two sorts of pair are left out: those that chance could give, and
     those that differ only in their keys, which are for the test of exact repeats.
     """
     found, explained = [_no_pairs(fields)], [np.empty(0, bool)]
-    for batch in batches(fields, neighbours(sketches, chosen), fetch):
+    for batch in batches(fields, sketches, chosen, fetch):
         earlier = len(found)
         for ones, others, values, differing, is_renumbered in batch:
             found.append(Pairs(ones, others, expit(learnt_trees().apply(values)), differing))
@@ -65,7 +65,8 @@ def find_twins(fields: Fields, sketches: np.ndarray, chosen: np.ndarray, fetch: 
     is_telling = is_twin & ~np.concatenate(explained)
     if are_widespread(pairs.only(is_telling), fields.total):
         return pairs.only(is_twin)
-    pairs = pairs._replace(probability=expit(logit(pairs.probability) - _RARER))
+    rarer = _RARER + max(np.log(len(pairs.ones) / _FIRST_BATCH + 1e-9), 0) / 2  # the more are tried
+    pairs = pairs._replace(probability=expit(logit(pairs.probability) - rarer))
     return pairs.only(is_telling & (pairs.probability > 0.5))
 
 
@@ -73,9 +74,17 @@ def are_widespread(pairs: Pairs, total: int) -> bool:
     return len(np.union1d(pairs.ones, pairs.others)) > max(_WIDESPREAD * total, 20)
 
 
-def batches(fields: Fields, near: Neighbours, fetch: Fetch) -> Iterator[Iterator[Measured]]:
+def batches(
+    fields: Fields, sketches: Sketches, chosen: np.ndarray, fetch: Fetch
+) -> Iterator[Iterator[Measured]]:
     """Ever larger batches of ever less similar pairs, each in blocks."""
+    near = neighbours(sketches, chosen)
     ones, others, agreeing = near.pairs()
+    weights = (
+        fields.information * (fields.sorts != SORTS.index("key")) / (fields.information.sum() + 1)
+    )
+    order = np.argsort(sketches.unlikeness(ones, others, weights) - agreeing / np.float32(HASHES))
+    ones, others, agreeing = ones[order], others[order], agreeing[order]
     having = np.flatnonzero(near.records[:, 0] >= 0)
     some = having[:: 1 + len(having) // _CONTEXT_RECORDS]
     nearest = some, near.records[some, 0].astype(int)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from outvote.checks.duplicates.records import Fields, Tokens
 from outvote.kernels.jit import helper, kernel
@@ -10,10 +11,32 @@ from outvote.kernels.jit import helper, kernel
 HASHES = 32  # of a sketch. The share that two sketches agree in estimates their Jaccard index.
 NEIGHBOURS = 6  # that are kept for each record
 _LEAST_AGREEING = 7
-_SORTS, _KEY = 16, 4  # the records are sorted so many times, each by so many of the hashes
+_SORTS = 16  # the records are sorted so many times, each by other hashes
 _WINDOWS = (30_000, 4), (np.inf, 1)  # up to so many records, each meets so many next ones
 _MULTIPLIERS = np.random.default_rng(0).integers(2**63, size=HASHES, dtype=np.uint64) * 2 + 1
 _EXPONENTIAL = -np.log((np.arange(4096, dtype=np.float32) + 0.5) / 4096)
+
+
+class Sketches(NamedTuple):
+    """What is kept of every record."""
+
+    hashes: np.ndarray  # (record, hash); all 0 for one that has nothing in common with any other
+    fields: np.ndarray  # (record, field): a byte for its value, or 0 for a blank
+
+    @classmethod
+    def of(cls, fields: Fields, cells: pl.DataFrame) -> "Sketches":
+        tokens = fields.sample_tokens if cells is fields.sample else fields.tokens(cells)
+        weights, may_be_shared = fields.weights(tokens)
+        digests = cells.select((pl.all().hash() % 255 + 1) * pl.all().is_not_null()).cast(pl.UInt8)
+        return cls(min_hashes(tokens, weights * may_be_shared), digests.to_numpy(order="c"))
+
+    def unlikeness(self, ones: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each pair, the sum of the `weights` of the fields that both have, and that differ."""
+        found = np.zeros(len(ones), np.float32)
+        for column, weight in zip(self.fields.T, weights, strict=True):
+            first, second = column[ones], column[others]
+            found += np.float32(weight) * ((first != second) & (np.minimum(first, second) > 0))
+        return found
 
 
 class Neighbours(NamedTuple):
@@ -23,32 +46,25 @@ class Neighbours(NamedTuple):
     agreeing: np.ndarray  # hashes
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each pair once, the most similar first: its two records, and their agreeing hashes."""
-        rows, places = np.nonzero(self.records >= 0)
-        others = self.records[rows, places]
-        is_mutual = (self.records[others] == rows[:, None].astype(np.int32)).any(axis=1)
-        kept = np.flatnonzero((rows < others) | ~is_mutual)
-        kept = kept[np.argsort(HASHES - self.agreeing[rows[kept], places[kept]], kind="stable")]
-        return rows[kept], others[kept].astype(int), self.agreeing[rows[kept], places[kept]]
+        """Each pair once: its two records, and their agreeing hashes."""
+        return _pairs(*self)
 
 
-def sketch(fields: Fields, tokens: Tokens) -> np.ndarray:
-    """Laid out (record, hash). A record with nothing that another has gets only zeros."""
-    weights, may_be_shared = fields.weights(tokens)
+def min_hashes(tokens: Tokens, weights: np.ndarray) -> np.ndarray:
     found = np.zeros((len(tokens.starts) - 1, HASHES), np.uint16)
-    _sketch(*tokens, weights * may_be_shared, _MULTIPLIERS, _EXPONENTIAL, found)
+    _sketch(*tokens, weights, _MULTIPLIERS, _EXPONENTIAL, found)
     return found
 
 
-def neighbours(sketches: np.ndarray, chosen: np.ndarray) -> Neighbours:
+def neighbours(sketches: Sketches, chosen: np.ndarray) -> Neighbours:
     """Among the `chosen` records."""
-    shape, chosen = (len(sketches), NEIGHBOURS), chosen[sketches[chosen, 0] > 0]
+    shape, chosen = (len(sketches.hashes), NEIGHBOURS), chosen[sketches.hashes[chosen, 0] > 0]
     found = Neighbours(np.full(shape, -1, np.int32), np.zeros(shape, np.uint8))
     window = next(size for most, size in _WINDOWS if len(chosen) <= most)
     for first in range(0, HASHES, HASHES // _SORTS):
-        keys = _keys(sketches, chosen, first)
+        keys = _keys(*sketches, chosen, first)
         order = np.argsort(keys)
-        _meet(sketches, chosen[order], keys[order], window, *found)
+        _meet(sketches.hashes, chosen[order], keys[order], window, *found)
     return found
 
 
@@ -76,12 +92,33 @@ def _sketch(
 
 
 @kernel
-def _keys(sketches: np.ndarray, chosen: np.ndarray, first: int) -> np.ndarray:
+def _keys(hashes: np.ndarray, fields: np.ndarray, chosen: np.ndarray, first: int) -> np.ndarray:
+    """Three hashes, and then two fields, which bring like records together among many that tie."""
     keys = np.zeros(len(chosen), np.uint64)
     for index, record in enumerate(chosen):
-        for place in range(first, first + _KEY):
-            keys[index] = keys[index] << np.uint64(16) | np.uint64(sketches[record, place % HASHES])
+        for place in range(first, first + 3):
+            keys[index] = keys[index] << np.uint64(16) | np.uint64(hashes[record, place % HASHES])
+        for place in range(first // 2, first // 2 + 2):
+            keys[index] = keys[index] << np.uint64(8) | np.uint64(
+                fields[record, place % fields.shape[1]]
+            )
     return keys
+
+
+@kernel
+def _pairs(records: np.ndarray, agreeing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    most, count = np.count_nonzero(agreeing), 0
+    ones, others, alike = (
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+        np.empty(most, np.uint8),
+    )
+    for one in range(len(records)):
+        for place, other in enumerate(records[one]):
+            if other > one or (other >= 0 and not _has(records[other], one)):
+                ones[count], others[count], alike[count] = one, other, agreeing[one, place]
+                count += 1
+    return ones[:count], others[:count], alike[:count]
 
 
 @kernel
@@ -109,12 +146,17 @@ def _meet(
 @helper
 def _insert(records: np.ndarray, agreeing: np.ndarray, record: int, count: int) -> None:
     place = len(records) - 1
-    if count <= agreeing[place]:
+    if count <= agreeing[place] or _has(records, record):
         return
-    for known in records:
-        if known == record:
-            return
     while place and agreeing[place - 1] < count:
         records[place], agreeing[place] = records[place - 1], agreeing[place - 1]
         place -= 1
     records[place], agreeing[place] = record, count
+
+
+@helper
+def _has(records: np.ndarray, record: int) -> bool:
+    found = False
+    for each in records:
+        found |= each == record
+    return found
