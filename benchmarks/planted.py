@@ -66,7 +66,7 @@ def constants(package):
 
 def count():
     header("Checks of", "Hand-set numbers")
-    for name in ("cells", "rows", "series", "batches"):
+    for name in ("cells", "columns", "rows", "duplicates", "series", "batches"):
         row(name, str(sum(np.size(value) for *_, value in constants(f"outvote.checks.{name}"))))
 
 

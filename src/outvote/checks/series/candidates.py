@@ -119,7 +119,7 @@ def try_column(
         candidate.columns[column] = (
             SERIES if is_clear or candidate.entity or has_sequence else QUIET
         )
-    elif is_clear and (has_sequence or autocorrelation > _SMOOTH * (1 + min(2 * tied, 1))):
+    elif is_clear and (has_sequence or (tied < 0.5 and autocorrelation > _SMOOTH * (1 + 2 * tied))):
         candidate.columns[column] = SERIES
 
 

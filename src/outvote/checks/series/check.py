@@ -17,6 +17,7 @@ from outvote.checks.series.gaps import find_gaps
 from outvote.checks.series.history import History
 from outvote.checks.series.judging import judge
 from outvote.checks.series.memory import QUIET, Layout, Past, SeriesSettings
+from outvote.checks.series.panel import Panel
 from outvote.checks.series.spool import Spool
 from outvote.checks.series.structure import (
     AUTO,
@@ -136,9 +137,7 @@ class SeriesCheck(TableCheck):
         for batch in panel.batches(_BATCH) if span else ():
             part, shares = panel[batch], len(panel) / (batch.stop - batch.start)
             events += _of_this_file(find_bursts(part, span, sequence, self._settings, shares))
-        if len(panel.counts) == 1:  # rows of a list that share one time were entered together
-            events = [each for each in events if each.kind != BURST or each.start < each.end]
-        return [each for each in events if len(each.rows) <= _MOST_IN_A_BURST * len(panel)]
+        return [each for each in events if not _is_how_it_was_made(each, panel)]
 
     def _batch(
         self, history: History, column: str, how: str, values: np.ndarray, batch: slice
@@ -178,6 +177,14 @@ class SeriesCheck(TableCheck):
             rows = np.setdiff1d(np.arange(self._spool.total), ordinary, assume_unique=True)
             per_row = {"strength": np.zeros(len(rows)), "is_ordinary": np.zeros(len(rows), bool)}
             yield Evidence(Scope.CONTEXT, FRAME, (name,), rows, per_row=per_row)
+
+
+def _is_how_it_was_made(event: Event, panel: Panel) -> bool:
+    """Whether a burst is much of the table, or just some rows of a list that share one time."""
+    if event.kind != BURST:
+        return False
+    is_listed = event.start == event.end and (len(panel.counts) == 1 or not event.facts["others"])
+    return is_listed or len(event.rows) > _MOST_IN_A_BURST * len(panel)
 
 
 def _readings(values: np.ndarray) -> np.ndarray:
