@@ -59,7 +59,7 @@ def examples(sources: Sources, seed: int) -> tuple[str, Examples] | None:
     found = [each for batch in most_similar for each in batch]
     if not found:
         return None
-    ones, others, values, _, is_renumbered = map(np.concatenate, zip(*found, strict=True))
+    ones, others, values, _, is_renumbered, *_ = map(np.concatenate, zip(*found, strict=True))
     labels = entities[ones] == entities[others]
     # A table's own renumbered rows may well be duplicates. Its most similar pairs are the hardest.
     chances = np.where(labels, _KEPT / max(labels.sum(), 1), 0.0)

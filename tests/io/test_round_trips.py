@@ -66,7 +66,8 @@ def folder(tmp_path_factory):
 @example([("<r>&</r>", 5e-324, 0, None), (" -1.5 °C", -0.0, None, None)], ",")
 def test_every_writer_gives_back_its_cells(folder, ending, rows, separator):
     table = frame_of(rows)
-    parts = annotated(table.iter_slices(4), np.zeros(len(table)), 1, {})
+    no_duplicates = pl.DataFrame(schema={"row": int, "group": int})
+    parts = annotated(table.iter_slices(4), np.zeros(len(table)), 1, {}, no_duplicates)
     write_table(path := folder / f"out{ending}", parts, Style(separator))
     assert_same(read(path)[0], table)
 

@@ -12,8 +12,7 @@ from outvote.core.validation import check_array
 from outvote.operators.graph import Operator
 
 PROSE = "distance", "surprise"
-_BITS = 20  # of a token's hash. One more tells words from trigrams.
-_LONGEST = 3000  # characters of a text that are read
+_READING = 3000, 20
 _NEIGHBOURS, _BLOCK = 5, 500
 _LEAST_TEXTS = 3  # a token that fewer have is not kept
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -34,49 +33,56 @@ class TextPool(Operator):
     entries: np.ndarray
     size: int  # texts in the pool
     usual: float  # the mean weight of a text's trigrams
+    reading: tuple[int, int]  # the characters of a text that are read, and the bits of a hash
+    neighbours: int
 
     def __post_init__(self) -> None:
         check_array("weights", self.weights, np.float32, len(self.tokens) + 1)
+        if not 0 < min(self.reading) <= self.reading[1] <= 24 or self.size > 2**16:
+            raise ValueError("the pool of texts is too large")
         self._pool.check_format()
 
     @classmethod
     def fit(cls, cells: pl.Series) -> Self:
         """From texts without nulls, which all go into the pool."""
-        counts = _count_tokens(cells)
+        counts = _count_tokens(cells, *_READING)
         tokens, texts = np.unique(counts.indices, return_counts=True)
         tokens, texts = tokens[texts >= _LEAST_TEXTS], texts[texts >= _LEAST_TEXTS]
         weights = 1 + np.log((1 + len(cells)) / np.r_[1 + texts, _LEAST_TEXTS]).astype(np.float32)
         vectors, rarity, _ = _vectors(counts, tokens, weights)
         pool = csr_array(vectors.T)
         stored = pool.indptr, pool.indices.astype(np.uint16), pool.data.astype(np.float16)
-        return cls(tokens, weights, *stored, len(cells), float(rarity.mean()))
+        return cls(
+            tokens, weights, *stored, len(cells), float(rarity.mean()), _READING, _NEIGHBOURS
+        )
 
     def apply(self, cells: pl.Series) -> np.ndarray:
         found, rows = np.full((len(cells), len(PROSE)), np.nan), cells.is_not_null().arg_true()
         for start in range(0, len(rows), _BLOCK):
             some = rows[start : start + _BLOCK]
-            vectors, rarity, count = _vectors(_count_tokens(cells[some]), self.tokens, self.weights)
+            counts = _count_tokens(cells[some], *self.reading)
+            vectors, rarity, count = _vectors(counts, self.tokens, self.weights)
             surprise = (rarity - self.usual) * np.sqrt(count)
             found[some.to_numpy()] = np.c_[self._distance(vectors), surprise]
         return found
 
     def _distance(self, vectors: csr_array) -> np.ndarray:
-        cosines = (vectors @ self._pool).toarray()
-        nearest = -np.sort(np.partition(-cosines, _NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1])
+        cosines, count = (vectors @ self._pool).toarray(), self.neighbours
+        nearest = -np.sort(np.partition(-cosines, count, axis=1)[:, : count + 1])
         is_itself = np.isclose(nearest, vectors.power(2).sum(axis=1)[:, None], 1e-3)
-        left_out = np.where(is_itself.any(axis=1), is_itself.argmax(axis=1), _NEIGHBOURS)
-        return 1 - (nearest.sum(axis=1) - nearest[np.arange(len(nearest)), left_out]) / _NEIGHBOURS
+        left_out = np.where(is_itself.any(axis=1), is_itself.argmax(axis=1), count)
+        return 1 - (nearest.sum(axis=1) - nearest[np.arange(len(nearest)), left_out]) / count
 
     @cached_property
     def _pool(self) -> csr_array:
         """Laid out (token, text)."""
         stored = self.entries.astype(np.float32), self.texts.astype(np.int32), self.starts
-        return csr_array(stored, shape=(len(self.tokens), max(self.size, _NEIGHBOURS + 1)))
+        return csr_array(stored, shape=(len(self.tokens), max(self.size, self.neighbours + 1)))
 
 
-def _count_tokens(cells: pl.Series) -> csr_array:
-    """Laid out (text, hash)."""
-    padded = " " + cells.str.head(_LONGEST).str.to_lowercase().str.replace_all(r"\s+", " ") + " "
+def _count_tokens(cells: pl.Series, longest: int, bits: int) -> csr_array:
+    """Laid out (text, hash), with the trigrams in the first half and the words in the second."""
+    padded = " " + cells.str.head(longest).str.to_lowercase().str.replace_all(r"\s+", " ") + " "
     points = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.uint64)
     owners = np.repeat(np.arange(len(cells)), padded.str.len_chars())
     inside = np.flatnonzero(owners[:-2] == owners[2:])
@@ -87,15 +93,13 @@ def _count_tokens(cells: pl.Series) -> csr_array:
         np.arange(len(points))
         - np.r_[0, firsts][firsts.searchsorted(np.arange(len(points)), "right")]
     )
-    powers = np.cumprod(np.full(_LONGEST + 2, _MIX))
+    powers = np.cumprod(np.full(longest + 2, _MIX))
     terms = np.where(is_letter, points * powers.take(places, mode="clip"), 0)
     words = np.add.reduceat(terms, firsts) if len(firsts) else trigrams[:0]
-    hashes = (np.r_[trigrams, words] * _MIX >> (64 - _BITS)).astype(np.int32)
-    hashes[len(trigrams) :] += 2**_BITS
+    hashes = (np.r_[trigrams, words] * _MIX >> (64 - bits)).astype(np.int32)
+    hashes[len(trigrams) :] += 2**bits
     coordinates = owners[np.r_[inside, firsts]].astype(np.int32), hashes
-    return csr_array(
-        (np.ones(len(hashes), np.float32), coordinates), (len(cells), 2 ** (_BITS + 1))
-    )
+    return csr_array((np.ones(len(hashes), np.float32), coordinates), (len(cells), 2 ** (bits + 1)))
 
 
 def _vectors(
@@ -108,7 +112,7 @@ def _vectors(
     places, rows = lookup[counts.indices], np.repeat(np.arange(size), np.diff(counts.indptr))
     values, parts = (
         (1 + np.log(counts.data)) * weights[places],
-        2 * rows + (counts.indices >> _BITS),
+        2 * rows + (2 * counts.indices >= counts.shape[1]),
     )
     values /= np.sqrt(2 * np.bincount(parts, values**2))[parts]
     number, total = (np.bincount(parts, each, 2 * size)[::2] for each in (None, weights[places]))

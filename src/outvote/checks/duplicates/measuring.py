@@ -9,6 +9,7 @@ import numpy as np
 
 from outvote.checks.duplicates.comparing import (
     BLANK,
+    DIGIT,
     EQUAL,
     MOVED,
     SIMILAR,
@@ -18,7 +19,6 @@ from outvote.checks.duplicates.comparing import (
 )
 from outvote.checks.duplicates.records import SORTS, Counts, Fields
 
-BEYOND_CHANCE = 1  # the place of the measurement that is below 0 if chance could give the pair
 _CLOSE = 0.5  # of a pair's information agrees
 _VARIED = 0.6  # of the most information that a field can have
 
@@ -90,14 +90,21 @@ class Context:
         constants = np.tile(self._constants, (len(states), 1))
         return np.ascontiguousarray(np.c_[np.array(found).T, constants], np.float32)
 
+    def could_be_chance(self, pairs: Comparison) -> np.ndarray:
+        """For each pair. Numbers that are a digit apart are common, and so count for nothing."""
+        is_near_number = (pairs.states == DIGIT) & ~self._is_key
+        return self._evidence(pairs, ~is_near_number) < 0
+
     def _agreement(self, pairs: Comparison) -> np.ndarray:
         """The share of their information in which they agree, but for keys that are just other."""
         weights = ((pairs.states == EQUAL) | pairs.differs & ~self._is_key) * self._weights
         return (weights * _credit(pairs)).sum(axis=1) / np.maximum(weights.sum(axis=1), 0.1)
 
-    def _evidence(self, pairs: Comparison) -> np.ndarray:
+    def _evidence(self, pairs: Comparison, counted: np.ndarray | bool = True) -> np.ndarray:
         """How rare their agreement is for independent fields, as a power of the rows, less 1.5."""
-        return (pairs.rarity * _credit(pairs)).sum(axis=1) / np.log(self._fields.total) - 1.5
+        return (pairs.rarity * _credit(pairs) * counted).sum(axis=1) / np.log(
+            self._fields.total
+        ) - 1.5
 
     def _pattern(self, pairs: Comparison) -> np.ndarray:
         """A number for the set of fields that conflict."""

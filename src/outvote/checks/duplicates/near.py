@@ -10,9 +10,9 @@ import polars as pl
 from safetensors.numpy import load
 from scipy.special import expit, logit
 
-from outvote.checks.duplicates.comparing import EQUAL, Comparison
+from outvote.checks.duplicates.comparing import EQUAL, SLIP, Comparison
 from outvote.checks.duplicates.grouping import are_upheld
-from outvote.checks.duplicates.measuring import BEYOND_CHANCE, Context
+from outvote.checks.duplicates.measuring import Context
 from outvote.checks.duplicates.records import SORTS, Fields
 from outvote.checks.duplicates.sketches import HASHES, Neighbours, Sketches, neighbours
 from outvote.operators.trees import Trees
@@ -43,6 +43,8 @@ class Measured(NamedTuple):
     values: np.ndarray  # (pair, measurement)
     differing: np.ndarray
     is_renumbered: np.ndarray  # the two differ only in having other keys
+    could_be_chance: np.ndarray
+    shares_key: np.ndarray
 
 
 def find_twins(fields: Fields, sketches: Sketches, chosen: np.ndarray, fetch: Fetch) -> Pairs:
@@ -51,12 +53,14 @@ def find_twins(fields: Fields, sketches: Sketches, chosen: np.ndarray, fetch: Fe
     Unless twins are widespread, two sorts of pair are left out: those that chance could give, and
     those that differ only in their keys, which are for the test of exact repeats.
     """
-    found, explained = [_no_pairs(fields)], [np.empty(0, bool)]
+    found, explained, keyed = [_no_pairs(fields)], [np.empty(0, bool)], [np.empty(0, bool)]
     for batch in batches(fields, sketches, chosen, fetch):
         earlier = len(found)
-        for ones, others, values, differing, is_renumbered in batch:
-            found.append(Pairs(ones, others, expit(learnt_trees().apply(values)), differing))
-            explained.append(is_renumbered | (values[:, BEYOND_CHANCE] < 0))
+        for each in batch:
+            chances = expit(learnt_trees().apply(each.values))
+            found.append(Pairs(each.ones, each.others, chances, each.differing))
+            explained.append(each.is_renumbered | each.could_be_chance)
+            keyed.append(each.shares_key)
         is_twin = np.concatenate([each.probability for each in found[earlier:]]) > 0.5
         if is_twin[len(is_twin) // 2 :].mean() < _FRUITLESS:
             break
@@ -65,9 +69,10 @@ def find_twins(fields: Fields, sketches: Sketches, chosen: np.ndarray, fetch: Fe
     is_telling = is_twin & ~np.concatenate(explained)
     if are_widespread(pairs.only(is_telling), fields.total):
         return pairs.only(is_twin)
-    rarer = _RARER + max(np.log(len(pairs.ones) / _FIRST_BATCH + 1e-9), 0) / 2  # the more are tried
-    pairs = pairs._replace(probability=expit(logit(pairs.probability) - rarer))
-    return pairs.only(is_telling & (pairs.probability > 0.5))
+    # The more pairs are tried, the likelier a false one; but a shared key is suspect in itself.
+    doubt = _RARER + np.log(max(len(pairs.ones) / _FIRST_BATCH, 1)) / 2
+    chances = expit(logit(pairs.probability) - doubt * ~np.concatenate(keyed))
+    return pairs._replace(probability=chances).only(is_telling & (chances > 0.5))
 
 
 def are_widespread(pairs: Pairs, total: int) -> bool:
@@ -100,8 +105,10 @@ def batches(
         pairs = compare(first, second)
         values = context.measure(pairs, _ranks(near, first, second, agreeing[block]))
         is_key, differing = fields.sorts == SORTS.index("key"), pairs.states > EQUAL
-        is_other = pairs.conflicts & is_key
-        return Measured(first, second, values, differing, (is_other | ~differing).all(axis=1))
+        is_renumbered = (pairs.conflicts & is_key | ~differing).all(axis=1)
+        shares_key = (np.isin(pairs.states, (EQUAL, SLIP)) & is_key).any(axis=1)
+        verdicts = is_renumbered, context.could_be_chance(pairs), shares_key
+        return Measured(first, second, values, differing, *verdicts)
 
     while start < len(ones):
         stop = min(start + size, len(ones))
