@@ -46,7 +46,7 @@ def find(sample: Parsed) -> Iterator[Fault]:
                 "prose",
                 "key",
                 "none",
-            } and "prose" == sample.roles[name]
+            } and sample.roles[name] == "prose"
             locate = partial(_misspelt, name, usage, sample, words)
             yield Fault("spelling", (name,), locate, "column" if is_corpus else "cell")
 
