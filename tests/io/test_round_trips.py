@@ -64,6 +64,7 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("ending", FORMATS)
 @given(ROWS, st.sampled_from(",;|"))
 @example([("<r>&</r>", 5e-324, 0, None), (" -1.5 °C", -0.0, None, None)], ",")
+@example([("<r>\r</r>", None, None, None)], ",")
 def test_every_writer_gives_back_its_cells(folder, ending, rows, separator):
     table = frame_of(rows)
     no_duplicates = pl.DataFrame(schema={"row": int, "group": int})

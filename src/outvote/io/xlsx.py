@@ -87,8 +87,6 @@ def _write(sheet: Any, row: int, column: int, value: Any, look: Any) -> None:
         sheet.write_boolean(row, column, value, look)
     elif isinstance(value, float):
         sheet.write_number(row, column, _Exact(value), look)
-    elif value and value.startswith("<r>") and value.endswith("</r>"):  # it takes these for XML
-        sheet.write_rich_string(row, column, "<", "r", value[2:], *[look] if look else [])
     elif value:
         sheet.write_string(row, column, value, look)
     elif look:
