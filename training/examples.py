@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from outvote.checks.cells.check import names_of
-from outvote.checks.cells.combiner import FLOOR, Combiner, Measured
+from outvote.checks.cells.combiner import Combiner, Measured
 from outvote.checks.cells.context import CONTEXT
 from outvote.checks.cells.fitting import combine, fit_checks
 from outvote.checks.cells.training import Training
-from outvote.checks.cells.weights import Weights
+from outvote.checks.cells.weights import FLOOR, Weights
 from outvote.default.fitting import SAMPLE_ROWS
 from outvote.operators.graph import Rows
 from outvote.operators.network import MISSING

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.batches.profile import Profile
-from outvote.checks.cells.combiner import FLOOR
 from outvote.checks.cells.fitting import fit_cells
 from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
+from outvote.checks.cells.weights import FLOOR
 from outvote.checks.rows.design import Design
 from outvote.checks.rows.learnt import fit_ensemble
 from outvote.checks.rows.limit import ensemble_limit

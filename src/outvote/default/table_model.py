@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.batches.profile import Profile
-from outvote.checks.cells.combiner import FLOOR
 from outvote.checks.cells.model import CellModel
+from outvote.checks.cells.weights import FLOOR
 from outvote.checks.evidence import Evidence
 from outvote.checks.rows.combination import combinations, rank_features
 from outvote.default.model import Choices, Model, method_threshold

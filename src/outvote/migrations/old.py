@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.cells.check import Check
-from outvote.checks.cells.combiner import FLOOR
+from outvote.checks.cells.weights import FLOOR
 from outvote.modelfile.manifest import Saved, build
 from outvote.operators.graph import call
 from outvote.table.schema import Schema

@@ -15,13 +15,11 @@ from scipy.special import expit, logit
 from outvote.checks.cells.check import Check, names_of
 from outvote.checks.cells.context import CONTEXT, OF_ROW, summarise
 from outvote.checks.cells.strata import Classes
-from outvote.checks.cells.weights import Weights
+from outvote.checks.cells.weights import FLOOR, Weights
 from outvote.core.validation import check_array
 from outvote.kernels.jit import kernel
 from outvote.operators.graph import Operator, Rows, call
 from outvote.operators.network import MISSING
-
-FLOOR = -7.0  # log odds of a cell that is not suspected, and the least of any
 
 
 class Measured(NamedTuple):

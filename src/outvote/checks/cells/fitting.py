@@ -7,11 +7,11 @@ import numpy as np
 
 from outvote.checks.cells import measures
 from outvote.checks.cells.check import Check
-from outvote.checks.cells.combiner import FLOOR, Combiner
+from outvote.checks.cells.combiner import Combiner
 from outvote.checks.cells.context import BANDS
 from outvote.checks.cells.model import CellModel
 from outvote.checks.cells.training import Training
-from outvote.checks.cells.weights import Weights, learnt_weights
+from outvote.checks.cells.weights import FLOOR, Weights, learnt_weights
 from outvote.core.faults import reporting_bugs
 from outvote.core.modules import modules_of
 from outvote.operators.graph import Rows, call, feature

@@ -15,6 +15,7 @@ from outvote.operators.network import Network
 from outvote.operators.trees import Trees
 
 WEIGHTS_FILE = "weights.safetensors"
+FLOOR = -7.0  # log odds of a cell that is not suspected, and the least of any
 _BATCH = 1024
 
 
@@ -61,7 +62,12 @@ class Weights(Record):
         return np.split(np.concatenate([*each(self._mean, batches)]), ends[:-1])
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
-        return np.mean([network.apply(values) for network in self.networks], axis=0)
+        found = self.networks[0].apply(values)
+        # About half of the cells are so plainly right that a second opinion changes nothing.
+        doubted = np.flatnonzero(found.max(axis=1) > FLOOR)
+        others = [network.apply(values[doubted]) for network in self.networks[1:]]
+        found[doubted] = np.mean([found[doubted], *others], axis=0)
+        return found
 
 
 @cache
