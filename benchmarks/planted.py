@@ -1,6 +1,6 @@
 """Errors planted in real tables that the combiner never saw, and the constants' ablation.
 
-Run it from the repository's root, as `PYTHONPATH=. python benchmarks/planted.py [--ablate]`.
+Run it from the repository's root, as `PYTHONPATH=. python benchmarks/planted.py [--ablate KIND]`.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import polars as pl
+from accuracy import SUITES, polluted
 from common import DATA, header, row
 
 import outvote
@@ -70,15 +71,20 @@ def count():
         row(name, str(sum(np.size(value) for *_, value in constants(f"outvote.checks.{name}"))))
 
 
-def ablate(tables):
-    """The change in F1 when each constant of the checks of cells is halved or doubled."""
-    usual = judge(tables)[0]
-    header("Constant", "Value", "Halved", "Doubled")
-    for module, key, value in constants("outvote.checks.cells"):
+def ranking(tables):
+    """The mean of average precision and F1 over labelled tables, in per cent."""
+    return np.mean([polluted(X, y, 0)[1:] for X, y in tables])
+
+
+def ablate(name, measure):
+    """The change in `measure()` when each constant of these checks is halved or doubled."""
+    usual = measure()
+    header(f"Constant for {name}", "Value", "Halved", "Doubled")
+    for module, key, value in constants(f"outvote.checks.{name}"):
         changes = []
         for factor in (0.5, 2):
             with mock.patch.object(module, key, scaled(value, factor)):
-                changes.append(f"{judge(tables)[0] - usual:+.1f}")
+                changes.append(f"{measure() - usual:+.1f}")
         row(f"{module.__name__.rpartition('.')[2]}.{key}", str(value), *changes)
 
 
@@ -90,11 +96,14 @@ def scaled(value, factor):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ablate", action="store_true")
+    parser.add_argument("--ablate", choices=["cells", "rows"])
     options, everything = parser.parse_args(), [*draws()]
-    if options.ablate:
+    if options.ablate == "cells":
         count()
-        ablate([each[1:2] for each in everything[:ABLATED_TABLES]])
+        ablate("cells", lambda: judge([each[1:2] for each in everything[:ABLATED_TABLES]])[0])
+    elif options.ablate == "rows":
+        smallest = sorted(SUITES["adbench"].values(), key=lambda table: table[0].size)
+        ablate("rows", lambda: ranking(smallest[:ABLATED_TABLES]))
     else:
         header("F1", "Untouched rows", "Planted, of cells over 0.9")
         row(*judge(everything))
