@@ -98,7 +98,7 @@ def test_a_spike_is_found_with_the_value_that_was_expected(days, step, factor, k
     finding = only(scan, kind)
     assert finding.rows.tolist() == np.flatnonzero(scan.flags).tolist() == [row]
     assert float(scan.cells["expected"][0]) == pytest.approx(truth, rel=0.1)
-    times, values, low, high, is_event, _ = finding.trace
+    times, values, low, high, is_event, *_ = finding.trace
     assert times[is_event] == table.when.to_numpy()[row]
     assert np.array_equal((values < low) | (values > high), is_event)
 

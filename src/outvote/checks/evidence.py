@@ -23,6 +23,8 @@ class Trace(NamedTuple):
     high: np.ndarray
     is_event: np.ndarray
     label: str = ""  # what the values are
+    similar: np.ndarray | None = None  # the values of the most similar ordinary stretch
+    similar_from: str = ""  # where that is, in words
 
 
 class Shift(NamedTuple):

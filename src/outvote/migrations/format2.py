@@ -21,8 +21,6 @@ _RENAMED: dict[str, tuple[str, dict[str, str]]] = {
     "Noise": ("ModeTails", {"stretches": "modes"}),
     "Portrait": ("Histogram", {}),
     "Profile": ("Profile", {"portraits": "histograms"}),
-    "Standards": ("SeriesSettings", {"ledger_draws": "baseline_draws"}),
-    "Past": ("Past", {"standards": "settings"}),
     "Tallied": ("HistogramScore", {"tallies_": "histograms_"}),
     "Tallies": ("Histograms", {}),
 }
@@ -34,6 +32,8 @@ def upgrade(saved: Saved) -> Any:
             return _table_model(Old(saved))
         case "JuryAndCells" | "MethodAndCells":  # as format 1 left them
             return tests1.table_model(Old(saved))
+        case "Past":  # events follow the current release, so its standards for them are dropped
+            return Saved(saved.name, {k: v for k, v in saved.state.items() if k != "standards"})
         case "Interval":
             return Saved(saved.name, saved.state | {"heeds_zones": False})
     name, fields = _RENAMED.get(saved.name, (saved.name, {}))

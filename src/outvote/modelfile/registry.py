@@ -14,7 +14,7 @@ _CLASSES = {
     "checks.rows.members": "LogLOF",
     "checks.rows.neighbour_vote": "NeighbourVote",
     "checks.rows.staged": "FencedZScore StagedEnsemble",
-    "checks.series.memory": "Layout Past SeriesSettings",
+    "checks.series.memory": "Layout Past",
     "default.cutoff": "Cutoff",
     "default.detector": "Detector",
     "default.table_model": "TableModel",

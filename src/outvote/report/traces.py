@@ -45,9 +45,18 @@ def trace_chart(trace: Trace) -> dict[str, Any]:
     low, high = (
         edge.clip(floor, most + (most - least or np.inf)) for edge in (trace.low, trace.high)
     )
-    y = Axis(np.r_[trace.values, low, high], _BOTTOM, _TOP)
+    similar = np.full(len(times), np.nan) if trace.similar is None else trace.similar
+    y = Axis(np.r_[trace.values, low, high, similar], _BOTTOM, _TOP)
     xs, ys, marked = x.exact(times), y.exact(trace.values), np.flatnonzero(trace.is_event)
     known = np.isfinite(low + high)
+    # A long event may be odd as a whole, though each of its values lies within the band.
+    if not ((trace.values < low) | (trace.values > high))[marked].any():
+        known[:] = False
+    told = ["The band is what was expected."] * bool(known.any())
+    if trace.similar is not None:
+        told.append(
+            f"The dashed line is the most similar ordinary stretch, from {trace.similar_from}."
+        )
     outline = np.r_[xs[known], xs[known][::-1]], y.exact(np.r_[high[known], low[known][::-1]])
     spread = np.ptp(xs[marked]) if len(marked) else 0
     shade = max(spread, _LEAST_SHADE)
@@ -59,6 +68,8 @@ def trace_chart(trace: Trace) -> dict[str, Any]:
         "y": y,
         "label": trace.label,
         "band": _line(*outline) + "z" * bool(known.any()),
+        "caption": " ".join(told)[:-1] or "The event is shaded",
+        "similar": _line(xs, y.exact(similar)),
         "line": _line(xs, ys),
         "event": points if is_few else _line(xs, np.where(trace.is_event, ys, np.nan)),
         "event_width": 7 if is_few else 2,

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from outvote.checks.evidence import WHOLE_ROW, Evidence, Scope
-from outvote.checks.series.check import LAYOUT, READING
+from outvote.checks.series.check import LAYOUT, READING, STRETCH
 from outvote.checks.series.memory import LEVEL
 
 _OF_LEVEL = ("extreme", "level", WHOLE_ROW)  # a value that is merely far from the usual ones
+_YIELDED = 0.9  # of the score that a row has by itself, in a table of nothing but series
 _SURE = 0.9  # an entity's level does not answer for a cell that is so likely wrong
 
 
@@ -19,6 +20,23 @@ class Context:
         self._evidence, self._total = [each for each in evidence if each.columns], total
         self.facts = next((each.measurements for each in evidence if each.kind == LAYOUT), {})
         self.readings = {each.columns[0] for each in evidence if each.kind == READING}
+        self._stretches = next((each for each in evidence if each.kind == STRETCH), None)
+
+    def ranking(self, scores: np.ndarray, threshold: float) -> np.ndarray:
+        """Below the cut-off, a row in an odd stretch ranks above one that is odd by itself.
+
+        That holds as far as the table is made of series.
+        """
+        if self._stretches is None:
+            return scores
+        rows, strength = self._stretches.rows, self._stretches.per_row["strength"].astype(float)
+        own, found = scores[rows], scores.copy()
+        share, cutoff = self._stretches.measurements["share"], min(threshold, 1)
+        ranked = np.maximum(
+            own * (1 - _YIELDED * share), share * cutoff * strength / (1 + strength)
+        )
+        found[rows] = np.where(own > cutoff, own, ranked)
+        return found
 
     def oddness(self) -> np.ndarray:
         """Of each row's oddest reading, as a multiple of its limit."""

@@ -85,6 +85,7 @@ def resolve(
     scores, unmarked = (
         np.where(of_checks > 0, np.maximum(each, of_checks), each) for each in (scores, unmarked)
     )
+    scores = context.ranking(scores, detector.threshold_)
     if is_training:
         detector.extend_threshold(scores[~np.isnan(scores)])
     threshold = detector.threshold_

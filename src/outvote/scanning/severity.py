@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from outvote.checks.evidence import Evidence, Scope
-from outvote.checks.series.events import BACKWARDS, STUCK
+from outvote.checks.series.events import BACKWARDS, INTERPOLATED, STUCK
 from outvote.scanning.causes import Cause
 
 # The probability from which a finding is an error. It is lowest for the kinds that say what
@@ -16,7 +16,7 @@ _ERROR_FROM = {
     **dict.fromkeys(("extreme", "level", "relation"), 0.8),
     **dict.fromkeys(("rare", "pairing", "blank"), np.inf),
 }
-_FAULTY_EVENTS = (STUCK, BACKWARDS)
+_FAULTY_EVENTS = (STUCK, BACKWARDS, INTERPOLATED)
 
 
 def ranked(causes: list[Cause], weights: list[float], is_real: np.ndarray) -> list[Cause]:

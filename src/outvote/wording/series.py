@@ -8,20 +8,24 @@ from outvote.checks.series.events import (
     BACKWARDS,
     BURST,
     GAP,
+    INTERPOLATED,
+    SHAPE,
     SHIFT,
+    SLIPPED,
     SPIKE,
     STUCK,
     UNLIKE,
     VARIABILITY,
 )
-from outvote.checks.series.memory import LEVEL, METER, SERIES
+from outvote.checks.series.memory import LEVEL, METER, ROWS, SERIES
 from outvote.table.column import quoted
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.kinds.time import Date
 from outvote.wording.reason import Reason
 from outvote.wording.words import counted, listed
 
-_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell"}
+_NOUNS = {VARIABILITY: "change", STUCK: "stuck spell", SHAPE: "odd stretch", SLIPPED: "slip"}
+_NOUNS |= {INTERPOLATED: "straight line"}
 _MOST_NAMED = 6
 
 
@@ -73,7 +77,8 @@ def labelled_trace(event: Evidence) -> Trace | None:
 def layout_notes(facts: Mapping[str, Any], has_events: bool) -> list[str]:
     layout = facts["layout"]
     who = f"each {' / '.join(layout.entity)}" if layout.entity else ""
-    order = f"in the order of {layout.sequence}" + (f", for {who}" if who else "")
+    sequence = "the rows" if layout.sequence == ROWS else layout.sequence
+    order = f"in the order of {sequence}" + (f", for {who}" if who else "")
     ways = {
         LEVEL: f"against the level of {who}",
         SERIES: order,
@@ -127,6 +132,17 @@ def _predicate(event: Evidence) -> str:
     if kind == BACKWARDS:
         before, after = spell(facts["before"], True), spell(facts["after"], True)
         return f"runs backwards, from {before} to {after},{during}"
+    if kind == SHAPE:
+        return _shape(event, during)
+    if kind == INTERPOLATED:
+        line = (
+            f"a straight line from {spell(facts['before'], True)} to {spell(facts['after'], True)}"
+        )
+        return f"follows {line} for {facts['count']:,} rows{during}, as if it was filled in"
+    if kind == SLIPPED:
+        way = "later" if facts["slip"] > 0 else "earlier"
+        slip = f"{Duration('').spell(abs(facts['slip']))} {way}"
+        return f"has its daily pattern {slip} from about {during[4:]} on, as if the clock slipped"
     if kind in (SHIFT, VARIABILITY):
         when, old, new = (
             _moment(facts["sequence"], facts["from"]),
@@ -163,6 +179,24 @@ def _predicate(event: Evidence) -> str:
         else f"is {value}{during},"
     )
     return f"{what} where about {expected} was expected"
+
+
+def _shape(event: Evidence, during: str) -> str:
+    facts, number = event.measurements, event.features[0]
+    assert isinstance(number, Number)
+    rows = f"in {facts['count']:,} rows{during}"
+    rows += f", as seen beside {listed(facts['with'], 3)}" if facts["with"] else ""
+    similar = f"the most similar stretch, from {facts['similar_from']}"
+    own, usual = facts["levels" if facts["is_level"] else "moves"]
+    shown, other = number.beside(own, usual), number.spell(usual)
+    if facts["is_level"]:
+        side = "high" if own > usual else "low"
+        return f"is unusually {side} {rows}: about {shown}, against {other} in {similar}"
+    if max(own, usual) > 2 * min(own, usual):
+        how = "erratic" if own > usual else "steady"
+        moves = f"it moves by about {shown} from row to row"
+        return f"is unusually {how} {rows}: {moves}, against {other} in {similar}"
+    return f"takes an unusual course {rows}, unlike even {similar}"
 
 
 def _moment(sequence: Number | None, time: float) -> str:

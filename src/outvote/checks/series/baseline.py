@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import softmax
 
 from outvote.checks.series.events import UNLIKE, Event, Measured, Readings
-from outvote.checks.series.memory import SeriesSettings
 from outvote.checks.series.panel import Panel
 from outvote.operators.groups import GroupMedians
 from outvote.operators.tails import ModeTails
@@ -17,6 +16,8 @@ from outvote.stats.robust import spread_of, step_of
 from outvote.stats.testing import surprise_limit
 
 ORDINARY = 4.0  # the surprise of a value that needs no comment
+_BASELINE_DRAWS = 2000  # quantiles, from which the tail is learnt
+_COMPANY = 8  # odd values so near each other for one entity vouch for each other
 _PERIODS = 64  # in which all entities may move together
 _LEAST_SHARED = 0.02  # of the spread: a period's level that explains less is left out
 _LEAST_ROWS = 4
@@ -36,9 +37,7 @@ class _Fit(NamedTuple):
     errors: np.ndarray  # in spreads; NaN for an entity's only row
 
 
-def judge_levels(
-    readings: Readings, judged: np.ndarray, settings: SeriesSettings, n_tests: float
-) -> Measured:
+def judge_levels(readings: Readings, judged: np.ndarray, n_tests: float) -> Measured:
     """An event holds one entity's odd rows. All rows are learnt from, but only some `judged`."""
     panel, values, counts = (
         readings.panel,
@@ -53,7 +52,7 @@ def judge_levels(
         (_fit(panel, transform, values) for transform in transforms), key=lambda each: each.cost
     )
     best, weights = fits[0], softmax([-each.cost / _EVEN for each in fits])
-    votes = np.array([_surprise(each.errors, settings) for each in fits])
+    votes = np.array([_surprise(each.errors) for each in fits])
     # Logarithms make much of a value near zero. Where plain values fit too, both must agree.
     is_slight = (best.errors < 0) & (values > 0)
     surprise = np.where(is_slight, votes[weights > _SAY].min(0), np.prod(votes.T**weights, axis=1))
@@ -61,9 +60,7 @@ def judge_levels(
     distances = np.abs((shaped := best.transform.apply(values)) - np.median(shaped))
     surprise[(counts == 2) & (distances < panel.each(panel.mean(distances)))] = 0
     above, below = (_for_entity(panel, surprise * (side * best.errors > 0)) for side in (1, -1))
-    surprise = np.max(
-        [*(_in_company(panel, own, settings.company) for own in (above, below))], axis=0
-    )
+    surprise = np.max([*(_in_company(panel, own, _COMPANY) for own in (above, below))], axis=0)
     ratios = np.where(counts > 1, surprise / surprise_limit(surprise, n_tests), np.nan)
     is_ordinary = (counts > 2) & (ratios < np.where(is_slight, 1, _ORDINARY))
     edges = np.nanquantile(best.errors, [(1 - _BAND) / 2, (1 + _BAND) / 2])
@@ -107,9 +104,9 @@ def _fit(panel: Panel, transform: Transform, values: np.ndarray) -> _Fit:
     return _Fit(transform, float(np.nanmean(costs)), expected, spreads, errors)
 
 
-def _surprise(errors: np.ndarray, settings: SeriesSettings) -> np.ndarray:
+def _surprise(errors: np.ndarray) -> np.ndarray:
     ordered = np.sort(errors[~np.isnan(errors)])
-    draws = min(len(ordered), settings.baseline_draws)
+    draws = min(len(ordered), _BASELINE_DRAWS)
     drawn = ordered[((np.arange(draws) + 0.5) / draws * len(ordered)).astype(int)]
     return ModeTails.fit(drawn, _FINEST).apply(errors)
 

@@ -4,28 +4,27 @@ import numpy as np
 from scipy.special import betaln
 
 from outvote.checks.series.events import BURST, Event, count_trace, runs
-from outvote.checks.series.memory import SeriesSettings
 from outvote.checks.series.panel import Panel
-from outvote.stats.testing import minority
+from outvote.checks.series.settings import HABIT, LEAST_SERIES
+from outvote.stats.testing import FALSE_SHARE, minority
 from outvote.table.kinds.number import Number
 
+_CLOSENESS = (16, 128, 1024)  # times faster than usual
 _LEAST_BURST = 4
 _STRENGTHS = (2.0, 8.0, 32.0, 128.0, 1024.0)  # in rows, of what other entities say of one's habit
 _MOST_EVENTS = 500
 
 
-def find_bursts(
-    panel: Panel, span: float, sequence: Number, settings: SeriesSettings, shares: float
-) -> list[Event]:
+def find_bursts(panel: Panel, span: float, sequence: Number, shares: float) -> list[Event]:
     """The table covers this `span` of time, and has `shares` times as many rows as are here."""
     usual, candidates = span / panel.counts, list[tuple[float, int, int]]()
-    is_reading = panel.is_regular & (panel.counts >= settings.least_series / 2)
-    for closeness in settings.closeness:
+    is_reading = panel.is_regular & (panel.counts >= LEAST_SERIES / 2)
+    for closeness in _CLOSENESS:
         near = np.minimum(usual / closeness, np.where(is_reading, panel.steps / 2, np.inf))
         follows = panel.waits <= panel.each(near)
         starts, stops = runs(follows)
         if (is_long := stops - starts + 1 >= _LEAST_BURST).any():
-            ratios = _ratios(panel, follows, settings, shares)
+            ratios = _ratios(panel, follows, shares)
             is_odd = is_long & (ratios > 1)
             candidates += zip(ratios[is_odd], starts[is_odd] - 1, stops[is_odd], strict=True)
     found, is_told = [], np.zeros(len(panel), bool)
@@ -36,9 +35,7 @@ def find_bursts(
     return found
 
 
-def _ratios(
-    panel: Panel, follows: np.ndarray, settings: SeriesSettings, shares: float
-) -> np.ndarray:
+def _ratios(panel: Panel, follows: np.ndarray, shares: float) -> np.ndarray:
     """Each entity goes on with a chance of its own, and those have a beta distribution."""
     starts, stops = runs(follows)
     owners, lengths, went_on = panel.owners[starts], stops - starts, panel.sum(follows)
@@ -56,10 +53,10 @@ def _ratios(
     surprise = betaln(a, b) - betaln(a + lengths, b)
     # Real batches are longer than chance makes them, and the longest ones more so again.
     total = int(ended.sum())
-    rank = max(settings.habit, minority(total) // 4)
+    rank = max(HABIT, minority(total) // 4)
     reached = np.sort(surprise)[-rank] if len(surprise) >= rank else 0
     excess = max(reached / max(np.log(total / rank), 1), 1)
-    return surprise / excess**2 / np.log(total * shares / settings.false_share)
+    return surprise / excess**2 / np.log(total * shares / FALSE_SHARE)
 
 
 def _burst(

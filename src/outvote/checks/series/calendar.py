@@ -15,6 +15,14 @@ def date_parts(clock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return months.astype(int) // 12, months.astype(int) % 12, (days - months).astype(int)
 
 
+def to_months_end(clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The days that follow in the month; and the weekdays, or a month's worth on a weekend."""
+    days = (np.nan_to_num(clock) // DAY).astype(np.int64).astype("datetime64[D]")
+    ends = (days.astype("datetime64[M]") + 1).astype("datetime64[D]")
+    working = np.where(np.is_busday(days), np.busday_count(days, ends) - 1, 31)
+    return (ends - days).astype(int) - 1, working
+
+
 def weekday(clock: np.ndarray) -> np.ndarray:
     """Monday is 0."""
     return (clock // DAY + 3) % 7
@@ -38,4 +46,17 @@ def may_change_clocks(clock: np.ndarray) -> np.ndarray:
     """Whether it is the small hours of a Sunday in spring or autumn."""
     soon = clock + HOUR
     is_night = (weekday(soon) == 6) & (soon % DAY <= 4 * HOUR)
-    return is_night & np.isin(date_parts(soon)[1], _CLOCK_CHANGES)
+    return is_night & is_month_of_clock_changes(soon)
+
+
+def is_day_of_clock_changes(clock: np.ndarray) -> np.ndarray:
+    """The mornings of the Sundays on which Europe, North America or Australia change theirs."""
+    _, month, day = date_parts(clock)
+    is_first, is_second, is_last = day < 7, day // 7 == 1, day >= 24
+    is_due = ((month == 2) & (is_second | is_last)) | ((month == 9) & is_last)
+    is_due |= np.isin(month, (3, 9, 10)) & is_first
+    return is_due & (weekday(clock) == 6) & (clock % DAY < DAY / 2)
+
+
+def is_month_of_clock_changes(clock: np.ndarray) -> np.ndarray:
+    return np.isin(date_parts(clock)[1], _CLOCK_CHANGES)

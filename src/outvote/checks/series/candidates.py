@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from outvote.checks.series.memory import LEVEL, METER, QUIET, SERIES
+from outvote.checks.series.memory import LEVEL, METER, QUIET, SERIES, STATE
 from outvote.checks.series.panel import Panel
 from outvote.checks.series.spool import NO_ENTITY, Spool
 from outvote.stats.groups import is_graded
@@ -110,6 +110,8 @@ def try_column(
         candidate.columns[column] = METER
         return
     if len(np.unique(own)) <= 2:  # a flag has states, and no readings
+        if candidate.regularity > 0.5:
+            candidate.columns.setdefault(column, STATE)
         return
     autocorrelation, is_clear = _autocorrelation(panel, scores, 1)
     if not (is_clear or candidate.entity):

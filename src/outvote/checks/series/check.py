@@ -15,9 +15,10 @@ from outvote.checks.series.calendar import repeats_date
 from outvote.checks.series.events import BURST, UNLIKE, Event, Measured, Readings
 from outvote.checks.series.gaps import find_gaps
 from outvote.checks.series.history import History
-from outvote.checks.series.judging import judge
-from outvote.checks.series.memory import QUIET, Layout, Past, SeriesSettings
+from outvote.checks.series.judging import Extent, judge
+from outvote.checks.series.memory import LEVEL, METER, QUIET, SERIES, STATE, Layout, Past
 from outvote.checks.series.panel import Panel
+from outvote.checks.series.shapes import LIMIT, with_similar
 from outvote.checks.series.spool import Spool
 from outvote.checks.series.structure import (
     AUTO,
@@ -26,15 +27,19 @@ from outvote.checks.series.structure import (
     possible_columns,
     quantities,
 )
+from outvote.checks.series.together import judge_sensors
+from outvote.checks.series.windows import pool_size
 from outvote.core.faults import reporting_bugs
 from outvote.core.parallel import parallel_map
 from outvote.stats.fillers import are_fillers
 from outvote.table.table import Table
 
 MEMORY = "context"
-LAYOUT, READING, FRAME = "layout", "reading", "frame"  # the kinds of its evidence of context
+# The kinds of its evidence of context.
+LAYOUT, READING, STRETCH, FRAME = "layout", "reading", "stretch", "frame"
 _BATCH = 100_000  # rows that are measured together
 _MOST_TRACES = 50  # of one column's events in a batch, since only the strongest are told singly
+_MOST_COMPARED = 8  # of those, that are drawn beside a similar stretch
 _ALMOST = 0.999  # of the limit, for an odd row that belongs to no event
 _SLIGHT = 1 / 3  # of the limit: a reading that is less odd does not raise its row
 _LARGEST = 1e30  # values are held here, so that their sums stay finite in single precision
@@ -53,7 +58,6 @@ class SeriesCheck(TableCheck):
         self, setting: Setting, entity: str | None, sequence: str | None, past: Past | None
     ) -> None:
         self._setting, self._asked, self._past = setting, (entity, sequence), past
-        self._settings = past.settings if past else SeriesSettings()
         self._spool = Spool([each.name for each in setting.schema.columns], setting.total)
 
     @classmethod
@@ -87,7 +91,7 @@ class SeriesCheck(TableCheck):
             if not (history.panel.rows >= 0).any():
                 return []
             if setting.is_training:
-                setting.memory[MEMORY] = history.remembered(self._settings)
+                setting.memory[MEMORY] = history.remembered()
             return [*self._evidence(layout, history)]
         finally:
             spool.close()
@@ -102,7 +106,9 @@ class SeriesCheck(TableCheck):
         yield Evidence(
             Scope.CONTEXT, LAYOUT, (), measurements=facts | {"is_later": self._past is not None}
         )
-        for column, how in layout.columns.items():
+        judged = {name: how for name, how in layout.columns.items() if how != STATE}
+        cubes, voters = np.zeros((2, self._spool.total), np.float32)
+        for column, how in judged.items():
             strength, is_ordinary = (
                 np.zeros(self._spool.total, np.float32),
                 np.zeros(self._spool.total, bool),
@@ -115,10 +121,25 @@ class SeriesCheck(TableCheck):
                         np.nan_to_num(measured.ratios),
                         measured.is_ordinary,
                     )
+                    cubes[measured.in_windows] += measured.stretches**3
+                    voters[measured.in_windows] += 1
             if how != QUIET:
                 rows = np.flatnonzero(~is_ordinary | (strength > _SLIGHT))
                 per_row = {"strength": strength[rows], "is_ordinary": is_ordinary[rows]}
                 yield Evidence(Scope.CONTEXT, READING, (column,), rows, per_row=per_row)
+        alone = np.cbrt(cubes / voters.clip(1))  # a fault may show in one sensor of many
+        together, counted = self._together(layout, history, events)
+        ways = set(layout.columns.values())
+        is_ordered = ways & {SERIES, METER} or QUIET not in ways  # else time predicts nothing
+        if is_ordered and len(rows := np.flatnonzero((voters > 0) | counted)):
+            strengths = ((alone + together) / (LIMIT * (1 + counted)))[rows]
+            covered = {*layout.entity, layout.sequence, *layout.calendar}
+            covered |= {name for name, how in layout.columns.items() if how != LEVEL}
+            read = {each.column for each in self._setting.schema.features}
+            facts = {"share": len(read & covered) / len(read)}
+            yield Evidence(
+                Scope.CONTEXT, STRETCH, (), rows, 1.0, "", (), facts, {"strength": strengths}
+            )
         yield from self._frame(layout, history) if self._past else ()
         codes = np.unique([each.entity for each in events if each.entity >= 0]).astype(int)
         labels = dict(zip(codes.tolist(), history.labels(codes), strict=True))
@@ -130,34 +151,57 @@ class SeriesCheck(TableCheck):
 
     def _arrivals(self, history: History) -> list[Event]:
         panel, sequence = history.panel, history.sequence
-        if sequence is None:
+        if sequence is None or history.is_in_row_order:
             return []
-        events = find_gaps(panel, sequence, self._settings)
+        events = find_gaps(panel, sequence)
         span = float(np.ptp(np.quantile(panel.times, [0.01, 0.99])))
         for batch in panel.batches(_BATCH) if span else ():
             part, shares = panel[batch], len(panel) / (batch.stop - batch.start)
-            events += _of_this_file(find_bursts(part, span, sequence, self._settings, shares))
+            events += _of_this_file(find_bursts(part, span, sequence, shares))
         return [each for each in events if not _is_how_it_was_made(each, panel)]
 
     def _batch(
         self, history: History, column: str, how: str, values: np.ndarray, batch: slice
     ) -> Measured:
         """Of this file's rows alone."""
-        panel, width = history.panel[batch], len(history.numbers)
+        panel = history.panel[batch]
         panel = panel[~np.isnan(values[panel.rows])]
         if not (panel.rows >= 0).any():
             return Measured.none(panel[:0])
-        known, number = values[panel.rows], history.numbers[column]
-        readings = Readings(panel, known, number, history.sequence, number.resolution(known))
-        n_tests = width * max(len(history.panel.counts), len(history.panel) // _BATCH)
-        found = judge(
-            readings, how, self._settings, n_tests, width * len(history.panel) / len(panel)
-        )
+        readings = history.readings(column, panel, values)
+        found = judge(readings, how, _extent(history, panel))
         events = sorted(_of_this_file(found.events), key=lambda each: -each.ratio)
         events[_MOST_TRACES:] = [replace(each, trace=None) for each in events[_MOST_TRACES:]]
+        if how != LEVEL and events:
+            events = with_similar(events, readings, _MOST_COMPARED)
         is_new = found.rows >= 0
         ratios = found.ratios[is_new].clip(max=_ALMOST).astype(np.float32)
-        return Measured(found.rows[is_new], ratios, found.is_ordinary[is_new], events)
+        own = found.rows[is_new], ratios, found.is_ordinary[is_new], events
+        return Measured(*own, found.in_windows, found.stretches)
+
+    def _together(
+        self, layout: Layout, history: History, events: list[Event]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's score from all sensors at once, and whether it has one. Adds to `events`."""
+        found, counted = np.zeros(self._spool.total, np.float32), np.zeros(self._spool.total, bool)
+        columns = {n: how for n, how in layout.columns.items() if how in (SERIES, QUIET, STATE)}
+        if len(columns) < 2 and STATE not in columns.values():
+            return found, counted
+        values = {name: history.values(name) for name in columns}
+        values |= {name: _readings(values[name]) for name in columns if columns[name] != STATE}
+
+        def work(batch: slice) -> Measured:
+            panel, sensors, states = history.panel[batch], list[Readings](), list[Readings]()
+            for name, how in columns.items():
+                (states if how == STATE else sensors).append(
+                    history.readings(name, panel, values[name])
+                )
+            return judge_sensors(sensors, states, events, _extent(history, panel))
+
+        for own in parallel_map(work, history.panel.batches(_BATCH), None):
+            events += _of_this_file(own.events)
+            found[own.in_windows], counted[own.in_windows] = own.stretches, True
+        return found, counted
 
     def _frame(self, layout: Layout, history: History) -> Iterator[Evidence]:
         """A later date is ordinary among others, and so is a new entity with regular readings."""
@@ -177,6 +221,12 @@ class SeriesCheck(TableCheck):
             rows = np.setdiff1d(np.arange(self._spool.total), ordinary, assume_unique=True)
             per_row = {"strength": np.zeros(len(rows)), "is_ordinary": np.zeros(len(rows), bool)}
             yield Evidence(Scope.CONTEXT, FRAME, (name,), rows, per_row=per_row)
+
+
+def _extent(history: History, judged: Panel) -> Extent:
+    width, whole = history.width, history.panel
+    n_tests = width * max(len(whole.counts), len(whole) // _BATCH)
+    return Extent(n_tests, width * len(whole) / len(judged), pool_size(width * len(whole)))
 
 
 def _is_how_it_was_made(event: Event, panel: Panel) -> bool:
@@ -202,7 +252,8 @@ def _as_evidence(
     event: Event, layout: Layout, history: History, label: str | None, odd: int
 ) -> Evidence:
     """The more `odd` rows a column has, the likelier that they are how it truly went."""
-    names = [event.column, *(layout.entity if event.entity >= 0 else []), layout.sequence]
+    names = [event.column, *event.facts.get("with", ()), *(layout.entity * (event.entity >= 0))]
+    names += [] if history.is_in_row_order else [layout.sequence]
     number = history.numbers.get(event.column)
     facts = event.facts | {
         "start": event.start,

@@ -13,6 +13,7 @@ from outvote.table.kinds.time import Date
 
 SPIKE, DIP, SHIFT, VARIABILITY = "spike", "dip", "shift", "variability"
 STUCK, BACKWARDS, UNLIKE, GAP, BURST = "stuck", "backwards", "unlike", "gap", "burst"
+SHAPE, INTERPOLATED, SLIPPED = "shape", "interpolated", "slipped"
 _POINTS = 300
 _BINS = 30  # in which rows are counted, on each side of a gap or a burst
 _AROUND = 60  # rows on each side of a short event
@@ -40,10 +41,16 @@ class Measured(NamedTuple):
     ratios: np.ndarray  # how odd each row is, as a multiple of its limit; NaN if none can say
     is_ordinary: np.ndarray  # so plainly that it outweighs the model's word
     events: list[Event]
+    in_windows: np.ndarray = _NO_ROWS  # this file's rows that the ensemble of windows has scored
+    stretches: np.ndarray = np.empty(0)  # and its scores
 
     @classmethod
     def none(cls, panel: Panel) -> Self:
         return cls(panel.rows, np.full(len(panel), np.nan), np.zeros(len(panel), bool), [])
+
+    def scoring(self, panel: Panel, stretches: np.ndarray) -> Self:
+        is_scored = (panel.rows >= 0) & np.isfinite(stretches)
+        return self._replace(in_windows=panel.rows[is_scored], stretches=stretches[is_scored])
 
 
 @dataclass(frozen=True)
@@ -79,15 +86,24 @@ class Readings:
     def during(self, first: int, last: int) -> dict[str, Any]:
         return {"from": float(self.panel.clock[first]), "to": float(self.panel.clock[last])}
 
+    def spell(self, place: int) -> str:
+        """A row's time."""
+        assert self.sequence
+        time = self.sequence.spell(self.panel.clock[place], exact=True)
+        return time if isinstance(self.sequence, Date) else f"{self.sequence.column} {time}"
+
     def around(self, first: int, last: int) -> slice:
         """The rows that a drawing of these shows."""
         own, reach = self.panel.span(first), max(_AROUND, last - first)
         return slice(max(first - reach, own.start), min(last + reach + 1, own.stop))
 
-    def trace(self, shown: slice, band: Iterable[np.ndarray], places: np.ndarray) -> Trace | None:
+    def trace(
+        self, shown: slice, band: Iterable[np.ndarray] | None, places: np.ndarray
+    ) -> Trace | None:
         """The two edges of the `band` are of the `shown` rows."""
         if self.sequence is None:
             return None
+        band = np.full((2, shown.stop - shown.start), np.nan) if band is None else band
         marks = np.isin(np.arange(shown.start, shown.stop), places)
         lines = self.panel.clock[shown], self.values[shown], *band, marks
         return make_trace(self.sequence, *lines)
@@ -97,14 +113,20 @@ def make_trace(sequence: Number, *lines: np.ndarray) -> Trace:
     """Of a long stretch it keeps, from each few rows, an event's or else the oddest."""
     times, values, low, high, marks = lines
     size = -(-len(times) // _POINTS)
-    oddness = np.nan_to_num(np.abs(values - (low + high) / 2), nan=np.inf)
+    middle = np.nan_to_num((low + high) / 2, nan=np.nanmean(values))
+    oddness = np.nan_to_num(np.abs(values - middle), nan=np.inf)
     groups = np.arange(len(times)) // size
     kept = np.lexsort((-oddness, ~marks, groups))[::size]
     kept = kept[np.argsort(times[kept], kind="stable")]
-    times = times[kept]
-    if isinstance(sequence, Date):
-        times = (1000 * times).round().astype(np.int64).astype("datetime64[ms]")
-    return Trace(times, values[kept], low[kept], high[kept], marks[kept])
+    return Trace(
+        in_users_units(sequence, times[kept]), values[kept], low[kept], high[kept], marks[kept]
+    )
+
+
+def in_users_units(sequence: Number | None, times: np.ndarray) -> np.ndarray:
+    if not isinstance(sequence, Date):
+        return times
+    return (1000 * times).round().astype(np.int64).astype("datetime64[ms]")
 
 
 def count_trace(
@@ -125,3 +147,8 @@ def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The starts and the stops of the stretches that are true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
+
+
+def volatility(values: np.ndarray) -> float:
+    """The mean distance from one value to the next."""
+    return float(np.abs(np.diff(values)).mean()) if len(values) > 1 else 0.0

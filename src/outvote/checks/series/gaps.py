@@ -6,9 +6,9 @@ import numpy as np
 
 from outvote.checks.series.calendar import HOUR, WEEK, may_change_clocks
 from outvote.checks.series.events import GAP, Event, count_trace
-from outvote.checks.series.memory import SeriesSettings
 from outvote.checks.series.panel import Panel
-from outvote.stats.testing import minority
+from outvote.checks.series.settings import HABIT, LEAST_SERIES, LONGER
+from outvote.stats.testing import FALSE_SHARE, minority
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
 from outvote.table.times import DAY
@@ -36,15 +36,15 @@ class _Timeline(NamedTuple):
         return Event(GAP, self.sequence.column, who, start, end, float(ratio), facts, trace=trace)
 
 
-def find_gaps(panel: Panel, sequence: Number, settings: SeriesSettings) -> list[Event]:
+def find_gaps(panel: Panel, sequence: Number) -> list[Event]:
     stamps, firsts = np.unique(panel.times, return_index=True)
-    if len(stamps) < settings.least_series:
+    if len(stamps) < LEAST_SERIES:
         return []
     is_past = ~np.isin(stamps, panel.times[panel.rows >= 0]) if panel.rows.min() < 0 else 0 * firsts
     whole = Panel(-is_past.astype(int), np.full(len(stamps), -1), stamps, panel.offsets[firsts])
     busy = _busy_time(whole) if isinstance(sequence, Date) else stamps
-    found = _gaps(_Timeline(whole, busy, panel, sequence), settings)
-    is_even = panel.is_regular & (panel.counts >= settings.least_series / 2)
+    found = _gaps(_Timeline(whole, busy, panel, sequence))
+    is_even = panel.is_regular & (panel.counts >= LEAST_SERIES / 2)
     if len(panel.counts) == 1 or not is_even.any():
         return found
     # An entity has missed nothing while the whole table was silent.
@@ -52,10 +52,10 @@ def find_gaps(panel: Panel, sequence: Number, settings: SeriesSettings) -> list[
     lapses[stamps.searchsorted([each.end for each in found])] = np.median(lapses)
     busy, own = lapses.cumsum(), panel if is_even.all() else panel[panel.each(is_even)]
     line = _Timeline(own, busy[stamps.searchsorted(own.times)], own, sequence)
-    found += _gaps(line, settings)
+    found += _gaps(line)
     has_left = ~(panel.times[panel.starts[1:] - 1] + 2 * panel.steps >= stamps[-1])
     if has_left.sum() <= max(1, _LEAVING * len(has_left)):
-        found += _stops(line, busy[-1], stamps[-1], settings)
+        found += _stops(line, busy[-1], stamps[-1])
     return found
 
 
@@ -74,17 +74,17 @@ def _busy_time(panel: Panel) -> np.ndarray:
     return np.maximum.accumulate(passed * width - panel.offsets)
 
 
-def _gaps(line: _Timeline, settings: SeriesSettings) -> list[Event]:
+def _gaps(line: _Timeline) -> list[Event]:
     panel, is_dated = line.panel, isinstance(line.sequence, Date)
     lapses = panel.changes(line.busy)
     usual = panel.quantile(np.where(lapses > 0, lapses, np.nan), 0.5)
     missed = np.nan_to_num(lapses / panel.each(usual) - 1)
-    odds = np.log(len(panel) / settings.false_share)
+    odds = np.log(len(panel) / FALSE_SHARE)
     # Even one step is missed if it should have held many rows.
     least = np.clip(odds * len(panel) / len(line.rows), 0.5, _LEAST_MISSED)
-    many = max(settings.habit // 2, len(panel.counts) // 4, minority(len(panel)) // 8)
+    many = max(HABIT // 2, len(panel.counts) // 4, minority(len(panel)) // 8)
     habit = np.partition(missed, -min(many, len(missed)))[-min(many, len(missed))]
-    limits = np.where(panel.is_regular, least, _UNEVEN * odds).clip(settings.longer * habit)
+    limits = np.where(panel.is_regular, least, _UNEVEN * odds).clip(LONGER * habit)
     places = np.flatnonzero(missed > panel.each(limits))
     owners = panel.owners[places]
     # A few stray dates are wrong themselves, and a later file may begin when it likes.
@@ -110,11 +110,11 @@ def _gaps(line: _Timeline, settings: SeriesSettings) -> list[Event]:
     return found
 
 
-def _stops(line: _Timeline, now: float, end: float, settings: SeriesSettings) -> list[Event]:
+def _stops(line: _Timeline, now: float, end: float) -> list[Event]:
     """Entities that have been silent for far longer than ever before."""
     panel, lasts = line.panel, line.panel.starts[1:] - 1
     longest = np.fmax.reduceat(panel.changes(line.busy), panel.starts[:-1])
-    ratios = (now - line.busy[lasts]) / settings.longer / np.where(longest > 0, longest, np.inf)
+    ratios = (now - line.busy[lasts]) / LONGER / np.where(longest > 0, longest, np.inf)
     is_stopped = (ratios > 1) & (panel.rows[lasts] >= 0)
     return [
         line.gap(last, end, ratio, {"from": panel.clock[last]})

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from outvote.checks.series.memory import Layout, Past, SeriesSettings
+from outvote.checks.series.events import Readings
+from outvote.checks.series.memory import STATE, Layout, Past
 from outvote.checks.series.panel import Panel, scrambled
-from outvote.checks.series.spool import NO_ENTITY, Spool, keys_of
-from outvote.checks.series.structure import orders, quantities
+from outvote.checks.series.spool import NO_ENTITY, ROW_NUMBER, Spool, keys_of
+from outvote.checks.series.structure import order_of, quantities
 from outvote.table.schema import Schema
 
 _KEPT_VALUES = 1_000_000  # in a model
@@ -20,11 +21,15 @@ class History:
     def __init__(self, spool: Spool, schema: Schema, layout: Layout, past: Past | None) -> None:
         self._spool, self._layout, self._past = spool, layout, past
         self.numbers = {name: quantities(schema)[name] for name in layout.columns}
-        self.sequence = orders(schema)[layout.sequence] if layout.sequence else None
+        self.width = max(sum(how != STATE for how in layout.columns.values()), 1)
+        self.sequence = order_of(schema, layout.sequence) if layout.sequence else None
+        self.is_in_row_order = self.sequence is ROW_NUMBER
         keys, times = spool.keys(layout.entity), np.zeros(spool.total)
         offsets = np.zeros(spool.total, np.int32)
         if self.sequence:
             offsets = spool.offsets(self.sequence)
+            if past and self.is_in_row_order:  # this file's first row follows the past's last
+                offsets -= int(past.times.max(initial=0))
             times = spool.times(self.sequence) - offsets
         is_usable = (keys != NO_ENTITY) & ~np.isnan(times)
         if past:
@@ -50,6 +55,14 @@ class History:
         own = self._spool.values(self.numbers[column])
         return np.r_[own, self._past.values[column]] if self._past else own
 
+    def readings(self, column: str, panel: Panel, values: np.ndarray) -> Readings:
+        """Along a part of the panel, from the column's `values`."""
+        number, own = self.numbers[column], values[panel.rows].astype(float)
+        resolution = number.resolution(
+            own[~np.isnan(own)] if np.isfinite(own).any() else np.ones(1)
+        )
+        return Readings(panel, own, number, self.sequence, resolution)
+
     def labels(self, codes: np.ndarray) -> list[str]:
         """As each entity's last row spells it."""
         rows = self.panel.rows[self.panel.starts[codes + 1] - 1]
@@ -59,7 +72,7 @@ class History:
             past.labels[past.entities[row]] if past and row < 0 else next(fresh) for row in rows
         ]
 
-    def remembered(self, settings: SeriesSettings) -> Past:
+    def remembered(self) -> Past:
         """As many of each entity's last rows as fit, and of too many entities the latest."""
         panel, room = self.panel, _KEPT_VALUES // max(len(self.numbers), 2)
         latest = np.argsort(-panel.times[panel.starts[1:] - 1], kind="stable")
@@ -73,7 +86,7 @@ class History:
         kept = panel[np.arange(counts.sum()) + skipped[entities]]
         values = {name: self.values(name)[kept.rows] for name in self.numbers}
         labels = self.labels(codes)
-        return Past(self._layout, settings, labels, entities, kept.times, kept.offsets, values)
+        return Past(self._layout, labels, entities, kept.times, kept.offsets, values)
 
     def _is_repeated(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The rows of the past that this file brings again, and so replaces."""

@@ -7,12 +7,12 @@ from scipy.special import ndtri
 
 from outvote.checks.series.events import SHIFT, SPIKE, VARIABILITY
 from outvote.checks.series.limits import Limits, find_limits
-from outvote.checks.series.memory import SeriesSettings
 from outvote.checks.series.panel import Panel
+from outvote.checks.series.settings import LEVEL_ROWS, NEARBY, SHIFTS
 
 DEPARTURE = "departure"  # from the level; the other members are named for what they find
-_PRECEDENTS = 128  # rows that a record must have behind it
-_RISE = 16  # rows in which a peak may build up without being its own precedent
+_SPREADS = (32, 96)  # rows on each side of a change in variability
+_AGREEMENT = 8.0  # members' votes add up as a norm of this order
 _LEAST_VOLATILITY = (
     0.9  # the deviation that normal noise gives to a change in volatility over one row
 )
@@ -42,16 +42,13 @@ def vote(
     values: np.ndarray,
     typical: np.ndarray,
     step: np.ndarray,
-    settings: SeriesSettings,
     n_tests: int,
 ) -> Votes:
     """`values` are free of trend and season, and `typical` is each entity's median with them.
 
     Differences below an entity's `step` mean nothing.
     """
-    level, nearby = (
-        panel.running_median(values, width) for width in (settings.level, settings.spike)
-    )
+    level, nearby = (panel.running_median(values, width) for width in (LEVEL_ROWS, NEARBY))
     moves = np.abs(np.nan_to_num(panel.changes(values)))
     slight = panel.each(np.maximum(panel.quantile(moves, 0.25), step))
     volatility, members = np.log(moves + slight), []
@@ -65,15 +62,13 @@ def vote(
         if kind == SPIKE:
             deviation *= _OWN_PULL
         size = typical if kind in (SPIKE, DEPARTURE) else None
-        limits = find_limits(panel, heights, width, deviation, size, settings, n_tests)
+        limits = find_limits(panel, heights, width, deviation, size, n_tests)
         if kind == SPIKE:  # a lull between spikes is no dip
             limits = Limits(*(np.tile(each.max(axis=0), (2, 1)) for each in limits))
         if kind == VARIABILITY:  # few blocks are left to learn from, and the event fills some
             capped = np.minimum(limits.usual, _UNSTEADY * limits.normal)
             limits = limits._replace(usual=np.where(np.isinf(limits.usual), np.inf, capped))
         sides = np.repeat(limits.usual, panel.counts, axis=1)
-        if width <= settings.means[0]:
-            sides = np.minimum(sides, _records(panel, heights, limits, settings, kind == SPIKE))
         ratios = (heights / np.where(heights > 0, sides[1], -sides[0])).clip(0, _SURE)
         members.append(Member(kind, width, heights.astype(np.float32), ratios.astype(np.float32)))
         return sides
@@ -82,11 +77,9 @@ def vote(
     bands = {
         kind: add(kind, 1, own, step) for kind, own in ((SPIKE, values - nearby), (DEPARTURE, away))
     }
-    for width in settings.means:
-        add(DEPARTURE, width, panel.running_mean(away, width), step)
-    for width in settings.shifts:
+    for width in SHIFTS:
         add(SHIFT, width, _across(panel, panel.running_median(values, width), width), step)
-    for width in settings.spreads:
+    for width in _SPREADS:
         heights = _across(panel, panel.running_mean(volatility, width), width)
         add(VARIABILITY, width, heights, np.full(len(step), _LEAST_VOLATILITY / width**0.5))
     # Members of one kind see much the same, so each kind has one vote.
@@ -94,21 +87,10 @@ def vote(
         np.max([each.ratios for each in members if each.kind == kind], axis=0)
         for kind in {each.kind: None for each in members}
     ]
-    combined = sum(each**settings.agreement for each in kinds) ** (1 / settings.agreement)
+    combined = sum(each**_AGREEMENT for each in kinds) ** (1 / _AGREEMENT)
     return Votes(members, combined, level, nearby, volatility, bands)
 
 
 def _across(panel: Panel, centred: np.ndarray, width: int) -> np.ndarray:
     """The window that begins at each row, less the one that ends before it."""
     return panel.moved(centred, width // 2) - panel.moved(centred, width // 2 - width)
-
-
-def _records(
-    panel: Panel, heights: np.ndarray, limits: Limits, settings: SeriesSettings, is_even: bool
-) -> np.ndarray:
-    """The first of its kind is news, whatever comes later: well past all that went before."""
-    signed = [np.abs(heights)] * 2 if is_even else [-heights, heights]
-    earlier = np.array([panel.moved(panel.running_max(each), -_RISE) for each in signed])
-    earlier[:, panel.ranks < np.maximum(_PRECEDENTS, panel.each(panel.counts) // 10)] = np.inf
-    normal, crowding = (np.repeat(each, panel.counts, axis=1) for each in limits[1:])
-    return np.maximum(settings.record_margin * earlier, normal) * crowding

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outvote.checks.series.calendar import WEEK, YEAR, date_parts
+from outvote.checks.series.calendar import WEEK, YEAR, date_parts, to_months_end
 from outvote.checks.series.panel import Panel
 from outvote.table.times import DAY
 
 _CYCLES = 2.9  # a season must come round three times, so that two can outvote the third
 _MOST_PHASES = 336
+_CLOSING = 3  # days at the end of a month that each have a season of their own
 _LEAST_GAIN = 0.03  # of the error on rows that are left out: less is chance
 _LONGEST_LEVEL = 1025  # rows; a running median costs as many steps for each
 _TREND_LAG = 6  # a slope is taken over this part of the rows, so that one shift cannot tilt it
@@ -48,6 +49,13 @@ def adjust(panel: Panel, values: np.ndarray, is_dated: bool) -> Adjusted:
         is_log = not own.any() or np.median(gains[own]) > 1 - _LEAST_GAIN
         return _adjusted(panel, values, is_positive & is_log, is_dated)
     return Adjusted(*np.where(panel.each(gains > 1), logs, plain))
+
+
+def without_trend(panel: Panel, values: np.ndarray) -> np.ndarray:
+    """What is always positive is divided by its trend, since its noise tends to grow with it."""
+    is_log = panel.each(np.minimum.reduceat(values, panel.starts[:-1]) > 0)
+    trend = _trend(panel, np.log(values, where=is_log, out=values.copy()))
+    return np.where(is_log, values * np.exp(-trend.clip(-50, 50)), values - trend)
 
 
 def _adjusted(panel: Panel, values: np.ndarray, in_logs: np.ndarray, is_dated: bool) -> Adjusted:
@@ -148,6 +156,7 @@ def _calendar(panel: Panel, step: float, span: float) -> Iterator[tuple[float, n
     if step >= DAY / 2 and span >= _CYCLES * YEAR / 12:
         _, month, day = date_parts(panel.clock)
         if step <= DAY:
+            yield from ((YEAR / 12, each.clip(max=_CLOSING)) for each in to_months_end(panel.clock))
             yield YEAR / 12, day
         if span >= _CYCLES * YEAR:
             yield YEAR, 31 * month + (day if step <= DAY else day // 8 * (step < 4 * WEEK))
@@ -162,7 +171,9 @@ def _season(panel: Panel, values: np.ndarray, phases: np.ndarray, width: int) ->
     rest = values - panel.running_median(values, width)
     season, after = _by_phase(panel, rest, phases)
     before = np.abs(rest)
-    cap = panel.each(3 * panel.quantile(np.maximum(before, after), 0.95))
+    # No outlier is to decide, but a sparse season may be far larger than most errors.
+    largest = np.maximum.reduceat(np.abs(season), panel.starts[:-1])
+    cap = panel.each(np.maximum(3 * panel.quantile(np.maximum(before, after), 0.95), largest))
     helps = panel.sum(after.clip(max=cap)) < (1 - _LEAST_GAIN) * panel.sum(before.clip(max=cap))
     return season * panel.each(helps)
 

@@ -1,27 +1,55 @@
-"""Faults of instruments: a value that sticks, and a meter that runs backwards."""
+"""Faults of instruments: a value that sticks or is filled in, and a meter that runs backwards."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from outvote.checks.series.events import BACKWARDS, STUCK, Event, Readings, runs
-from outvote.checks.series.memory import SeriesSettings
+from outvote.checks.series.events import BACKWARDS, INTERPOLATED, STUCK, Event, Readings, runs
+from outvote.checks.series.panel import Panel
+from outvote.checks.series.settings import HABIT, HABIT_ENTITIES, LEAST_SERIES, LONGER
+from outvote.stats.testing import FALSE_SHARE
 
 _HABIT = 3  # runs as long, or falls to the start, that make it a habit
 _LEAST_RUN = 5
 _CERTAIN = 3.0  # times the limit, for what needs no statistics
 
 
-def stuck(readings: Readings, settings: SeriesSettings, n_tests: int) -> list[Event]:
+def stuck(readings: Readings, n_tests: int) -> Iterator[Event]:
     """Runs of one value that neither the entity's other repeats nor its other runs explain."""
-    panel, repeats = readings.panel, readings.panel.changes(readings.values) == 0
-    starts, stops = runs(repeats)
+    repeats = readings.panel.changes(readings.values) == 0
+    for first, stop, ratio in _long_runs(readings.panel, repeats, n_tests):
+        facts = {"value": readings.values[first], "count": stop - first + 1}
+        yield _run(
+            readings, STUCK, first, stop, ratio, facts | readings.during(first - 1, stop - 1)
+        )
+
+
+def interpolated(readings: Readings, n_tests: int) -> Iterator[Event]:
+    """Runs along a sloping line, as exactly as the values are written."""
+    panel, values = readings.panel, readings.values
+    rounding = 1.01 * readings.resolution
+    is_straight = np.abs(panel.changes(panel.changes(values))) <= rounding
+    for third, stop, ratio in _long_runs(panel, is_straight, n_tests):
+        first, last = third - 2, stop - 1  # the readings at its ends, which were real
+        own = values[first:stop]
+        is_line = np.abs(own - np.linspace(own[0], own[-1], len(own))).max() <= 2 * rounding
+        if is_line and len(np.unique(own)) > 2:
+            facts = {"before": own[0], "after": own[-1], "count": len(own)}
+            facts |= readings.during(first, last)
+            yield _run(readings, INTERPOLATED, first + 1, last, ratio, facts)
+
+
+def _long_runs(panel: Panel, holds: np.ndarray, n_tests: int) -> Iterator[tuple[int, int, float]]:
+    """The start and the stop of each, and its length as a multiple of the limit."""
+    starts, stops = runs(holds)
     if not len(starts):
-        return []
+        return
     owners, lengths = panel.owners[starts], stops - starts
     others = panel.counts[owners] - lengths - 1
-    chance = (panel.sum(repeats)[owners] - lengths + 1) / (others + 2)
-    limit = np.log(panel.counts[owners] * n_tests / settings.false_share) / -np.log(chance)
+    chance = (panel.sum(holds)[owners] - lengths + 1) / (others + 2)
+    limit = np.log(panel.counts[owners] * n_tests / FALSE_SHARE) / -np.log(chance)
     order = np.lexsort((-lengths, owners))
     nth = owners.searchsorted(owners) + _HABIT - 1
     habit = np.where(
@@ -29,24 +57,22 @@ def stuck(readings: Readings, settings: SeriesSettings, n_tests: int) -> list[Ev
     )
     longest = np.zeros(len(panel.counts), int)
     np.maximum.at(longest, owners, lengths)
-    many = max(settings.habit, int(settings.habit_entities * len(longest)))
+    many = max(HABIT, int(HABIT_ENTITIES * len(longest)))
     if len(longest) >= 2 * many:  # what many entities do is a habit too
         habit = np.maximum(habit, np.sort(longest)[-many])
-    ratios = lengths / np.maximum(np.maximum(limit, settings.longer * habit), _LEAST_RUN - 1.5)
-    found = []
-    for index in np.flatnonzero((ratios > 1) & (others >= settings.least_series / 2)):
-        first, stop = int(starts[index]), int(stops[index])
-        facts = readings.during(first - 1, stop - 1) | {
-            "value": readings.values[first],
-            "count": stop - first + 1,
-        }
-        places, shown = np.arange(first, stop), readings.around(first, stop - 1)
-        usual = np.quantile(np.delete(readings.values[shown], places - shown.start), [0.05, 0.95])
-        trace = readings.trace(
-            shown, (np.full(shown.stop - shown.start, each) for each in usual), places
-        )
-        found.append(readings.event(STUCK, places, ratios[index], facts, trace))
-    return found
+    ratios = lengths / np.maximum(np.maximum(limit, LONGER * habit), _LEAST_RUN - 1.5)
+    # What holds for most rows is how the entity is, unless a saved past shows it otherwise.
+    is_new = (panel.rows[panel.starts[owners]] < 0) & (panel.rows[stops - 1] >= 0)
+    is_exception = (chance < 0.5) & (is_new | (lengths < others)) & (others >= LEAST_SERIES / 2)
+    for index in np.flatnonzero((ratios > 1) & is_exception):
+        yield int(starts[index]), int(stops[index]), ratios[index]
+
+
+def _run(
+    readings: Readings, kind: str, first: int, stop: int, ratio: float, facts: dict[str, Any]
+) -> Event:
+    places, shown = np.arange(first, stop), readings.around(first, stop - 1)
+    return readings.event(kind, places, ratio, facts, readings.trace(shown, None, places))
 
 
 def growth(readings: Readings) -> tuple[Readings, list[Event]]:

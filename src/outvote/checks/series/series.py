@@ -1,13 +1,14 @@
 """From the members' votes to events: where each begins and ends, and what to call it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from outvote.checks.series.events import DIP, SHIFT, SPIKE, VARIABILITY, Event, Readings
+from outvote.checks.series.events import DIP, SHIFT, SPIKE, VARIABILITY, Event, Readings, volatility
 from outvote.checks.series.members import DEPARTURE, Member, vote
-from outvote.checks.series.memory import SeriesSettings
 from outvote.checks.series.seasons import adjust
+from outvote.checks.series.settings import HEAVINESS, LEVEL_ROWS, NEARBY, SHIFTS
 from outvote.checks.series.stretches import ONSET, Change, locate_change, locate_peak
 from outvote.stats.robust import step_of
 from outvote.table.kinds.time import Date
@@ -34,12 +35,14 @@ class _Noisy(NamedTuple):
 class Series:
     """Explains the highest vote, silences the votes that this accounts for, and goes on."""
 
-    def __init__(self, readings: Readings, settings: SeriesSettings, n_tests: int) -> None:
-        self._readings, self._settings, panel = readings, settings, readings.panel
-        self._adjusted = adjust(panel, readings.values, isinstance(readings.sequence, Date))
-        steps = _steps(readings, n_tests**settings.heaviness)
+    def __init__(self, readings: Readings, n_tests: int, ahead: np.ndarray) -> None:
+        """Each row's clock is `ahead` by so many seconds."""
+        self._readings, panel = readings, readings.panel
+        on_time = replace(panel, offsets=panel.offsets - ahead) if ahead.any() else panel
+        self._adjusted = adjust(on_time, readings.values, isinstance(readings.sequence, Date))
+        steps = _steps(readings, self._adjusted.values, n_tests**HEAVINESS)
         typical = panel.quantile(readings.values, 0.5)
-        self._votes = vote(panel, self._adjusted.values, typical, steps, settings, n_tests)
+        self._votes = vote(panel, self._adjusted.values, typical, steps, n_tests)
         self._open = np.ones((len(self._votes.members), len(panel)), bool)
         self._explained, self._noisy = np.zeros(len(panel), bool), list[_Noisy]()
 
@@ -63,15 +66,12 @@ class Series:
 
     def _departure(self, member: Member, place: int, ratio: float) -> list[Event]:
         own = self._readings.panel.span(place)
-        settings = self._settings
         sign = np.sign(member.heights[place])
         level = self._votes.level if member.kind == DEPARTURE else self._votes.nearby
-        reach = (settings.level if member.kind == DEPARTURE else settings.spike) // 2
+        reach = (LEVEL_ROWS if member.kind == DEPARTURE else NEARBY) // 2
         near = slice(max(place - reach, own.start), min(place + reach + 1, own.stop))
         excess = sign * (self._adjusted.values[near] - level[near])
-        found = locate_peak(
-            np.where(self._explained[near], -np.inf, excess), place - near.start, member.width
-        )
+        found = locate_peak(np.where(self._explained[near], -np.inf, excess), place - near.start)
         if found is None:
             return []
         first, stop = near.start + found.start, near.start + found.stop
@@ -81,7 +81,7 @@ class Series:
         odd = usual + sign * float(np.median(excess[found]))
         at_end = Change(first, stop, usual, odd)
         change = at_end if stop == own.stop else Change(stop, own.stop, odd, usual)
-        return self._lasting(SHIFT, change, min(stop - first, settings.level // 4), ratio)
+        return self._lasting(SHIFT, change, min(stop - first, LEVEL_ROWS // 4), ratio)
 
     def _change(self, member: Member, place: int, ratio: float) -> list[Event]:
         own, kind = self._readings.panel.span(place), member.kind
@@ -96,7 +96,7 @@ class Series:
         first, stop = own.start + change.first, own.start + change.stop
         if (kind == SHIFT and self._explained[first]) or self._explained[first:stop].mean() > 0.5:
             return []
-        if kind == SHIFT and stop < own.stop and stop - first <= self._settings.level // 2:
+        if kind == SHIFT and stop < own.stop and stop - first <= LEVEL_ROWS // 2:
             return [self._excursion(first, stop, np.full(stop - first, change.before), ratio)]
         return self._lasting(kind, change._replace(first=first, stop=stop), 2 * member.width, ratio)
 
@@ -122,24 +122,24 @@ class Series:
         return readings.event(kind, places, ratio, facts, trace, values, expected)
 
     def _lasting(self, kind: str, change: Change, width: int, ratio: float) -> list[Event]:
-        """Only its first rows are flagged, since the rest are the new normal."""
+        """Only its first rows are flagged, unless a saved past says what is normal."""
         readings, panel, (first, stop, before, _) = self._readings, self._readings.panel, change
         own, places = panel.span(first), np.arange(first, min(first + ONSET, stop))
         self._mark_explained(first, places[-1] + 1)
         for edge in (first, stop) if stop < own.stop else (first,):
             self._silence(edge, edge + 1, SPIKE, SHIFT, VARIABILITY)
             if kind == SHIFT:  # the running level is blurred there
-                reach = self._settings.level // 2
+                reach = LEVEL_ROWS // 2
                 self._silence(max(edge - reach, own.start), min(edge + reach, own.stop), DEPARTURE)
         earlier = slice(max(first - width, own.start), first)
         later = slice(first, min(first + width, stop))
-        quiet, loud = (_volatility(self._adjusted.values[each]) for each in (earlier, later))
+        quiet, loud = (volatility(self._adjusted.values[each]) for each in (earlier, later))
         factor = _LOUDER * loud / (quiet or np.inf)
         start, end = panel.times[[first, stop - 1]]
         self._noisy.append(_Noisy(panel.entities[first], start, end, factor))
         # A series drifts while no one looks, by about the root of the time.
         wait = np.nanmax(panel.waits[max(first - ONSET, own.start) : places[-1] + 1])
-        if ratio**2 * self._settings.shifts[0] < wait / panel.steps[panel.owners[first]]:
+        if ratio**2 * SHIFTS[0] < wait / panel.steps[panel.owners[first]]:
             return []
         facts = readings.during(first, stop - 1) | {
             "has_ended": stop < own.stop,
@@ -152,11 +152,13 @@ class Series:
             old = np.median(self._adjusted.restore(np.array(before), later))
             new = np.median(readings.values[later])
         else:
-            old, new = (_volatility(readings.values[each]) for each in (earlier, later))
+            old, new = (volatility(readings.values[each]) for each in (earlier, later))
         facts |= {"before": old, "after": new}
         trace = readings.trace(
             shown, self._band(shown, level), np.arange(first, min(stop, shown.stop))
         )
+        if panel.rows[own.start] < 0 <= panel.rows[places[-1]]:
+            places = np.arange(first, stop)
         return [readings.event(kind, places, ratio, facts, trace)]
 
     def _band(self, shown: slice, level: np.ndarray, by: str = DEPARTURE) -> list[np.ndarray]:
@@ -174,13 +176,10 @@ class Series:
         for is_open, member in zip(self._open, self._votes.members, strict=True):
             if member.kind in kinds:
                 reach = member.width
-                if member.kind == DEPARTURE and reach > 1 and len(kinds) > 1:
-                    # A long event also pulls the level that its neighbours are measured from.
-                    reach = max(reach, min(stop - first, self._settings.level // 2))
                 is_open[max(first - reach, own.start) : min(stop + reach, own.stop)] = False
 
 
-def _steps(readings: Readings, crowding: float) -> np.ndarray:
+def _steps(readings: Readings, adjusted: np.ndarray, crowding: float) -> np.ndarray:
     """The least that means anything. What mostly rests, like rain, is measured by its moves."""
     panel, moves = readings.panel, np.abs(readings.panel.changes(readings.values))
     step = max(step_of(np.sort(readings.values), readings.number.decimals), readings.resolution)
@@ -188,10 +187,7 @@ def _steps(readings: Readings, crowding: float) -> np.ndarray:
     at_rest = readings.values == panel.each(panel.quantile(readings.values, 0.5))
     is_resting = np.maximum(panel.mean(moves == 0), panel.mean(at_rest)) > 0.5
     if (is_resting := is_resting & (panel.sum(moves > 0) >= _LASTING)).any():
-        usual = panel.quantile(np.where(moves > 0, moves, np.nan), 0.5)
-        steps[is_resting] = crowding * usual[is_resting]
+        unexplained = np.abs(panel.changes(adjusted))  # a job's nightly rise is its season
+        usual = panel.quantile(np.where(moves > 0, unexplained, np.nan), 0.5)
+        steps[is_resting] = np.fmax(crowding * usual, steps)[is_resting]
     return steps
-
-
-def _volatility(values: np.ndarray) -> float:
-    return float(np.abs(np.diff(values)).mean()) if len(values) > 1 else 0.0

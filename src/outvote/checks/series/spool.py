@@ -10,12 +10,14 @@ import polars as pl
 
 from outvote.stats.testing import minority
 from outvote.table.column import Feature
+from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Date
 from outvote.table.table import Table
 from outvote.table.text import as_levels, as_text
 from outvote.table.times import utc_offsets
 
 NO_ENTITY = np.uint64(0)
+ROW_NUMBER = Number("row", decimals=0)  # from 1. It is no column, so it is known by its identity.
 
 
 class Spool:
@@ -45,6 +47,8 @@ class Spool:
 
     def values(self, feature: Feature) -> np.ndarray:
         """NaN for a blank or a word."""
+        if feature is ROW_NUMBER:
+            return np.arange(1.0, self.total + 1)
         values = np.concatenate([part.values(feature) for part in self._parts([feature.column])])
         values[np.isinf(values)] = np.nan
         return values

@@ -17,18 +17,19 @@ class Change(NamedTuple):
     after: float
 
 
-def locate_peak(excess: np.ndarray, place: int, width: int) -> slice | None:
-    """The rows that lie mostly half as far out as this window does. It ends at any -inf."""
-    start = max(place - width // 2, 0)
-    window = excess[start : place + (width + 1) // 2]
-    peak, bar = start + int(window.argmax()), window.mean() / 2
-    if not bar > 0:
-        return None
-    gains = np.minimum(excess - bar, bar)
-    return slice(
-        peak - int(gains[peak::-1].cumsum().argmax()),
-        peak + int(gains[peak:].cumsum().argmax()) + 1,
-    )
+def locate_peak(excess: np.ndarray, place: int) -> slice | None:
+    """The rows around this one that lie mostly half as far out as their median.
+
+    It ends at any -inf.
+    """
+    found = slice(place, place + 1)
+    for _ in range(2):  # the first round knows only the one row
+        if not (bar := np.median(excess[found]) / 2) > 0:
+            return None
+        gains = np.minimum(excess - bar, bar)
+        before, after = (int(each.cumsum().argmax()) for each in (gains[place::-1], gains[place:]))
+        found = slice(place - before, place + after + 1)
+    return found
 
 
 def locate_change(

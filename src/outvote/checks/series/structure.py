@@ -15,11 +15,12 @@ from outvote.checks.series.candidates import (
     make_candidate,
     try_column,
 )
-from outvote.checks.series.memory import METER, Layout
-from outvote.checks.series.spool import Spool
+from outvote.checks.series.memory import METER, ROWS, STATE, Layout
+from outvote.checks.series.spool import ROW_NUMBER, Spool
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.kinds.time import Date
+from outvote.table.kinds.unscored import RunningNumber
 from outvote.table.names import match_names
 from outvote.table.schema import Schema
 from outvote.table.times import DAY
@@ -35,13 +36,13 @@ def asked_for(schema: Schema, options: Mapping[str, Any], option: str) -> str | 
     name, kinds = options.get(option, AUTO), {each.name: each for each in schema.columns}
     if name is None or (name not in kinds and str(name).lower() == "none"):
         return None
-    if name == AUTO:
-        return AUTO
+    if name == AUTO or (option == "sequence" and name == ROWS and name not in kinds):
+        return str(name)
     if not isinstance(name, str):
         raise ValueError(f'{option} must be "auto", None or the name of a column; got {name!r}')
     (name,) = match_names([name], list(kinds))
     column = kinds[name]
-    if column.kind == "ignore":
+    if column.kind == "ignore" and not (option == "sequence" and isinstance(column, RunningNumber)):
         flag = "--category" if option == "entity" else "--number or --time"
         raise ValueError(f"the {option} {name!r} is not read ({column.why}); name it in {flag} too")
     if option == "sequence" and column.kind == "category":
@@ -53,10 +54,13 @@ def quantities(schema: Schema) -> dict[str, Number]:
     return {each.column: each for each in schema.numbers if type(each) in (Number, Duration)}
 
 
-def orders(schema: Schema) -> dict[str, Number]:
-    """What a sequence can be read by."""
+def order_of(schema: Schema, sequence: str) -> Number:
+    """What a sequence is read by."""
     dates = {each.column: each for each in schema.numbers if isinstance(each, Date)}
-    return quantities(schema) | dates
+    if number := (quantities(schema) | dates).get(sequence):
+        return number
+    is_column = any(each.name == sequence for each in schema.columns)
+    return Number(sequence, decimals=0) if is_column else ROW_NUMBER
 
 
 def possible_columns(
@@ -77,10 +81,10 @@ def find_layout(spool: Spool, schema: Schema, entity: str | None, sequence: str 
     numbers = dict(list(quantities(schema).items())[:_MOST_NUMBERS])
     is_asked, candidates, calendar = entity not in (AUTO, None), [], dict[str | None, list[str]]()
     for name in [*times, None][: max(len(times), 1)]:
-        when = spool.times(orders(schema)[name]) if name else np.zeros(spool.total)
+        when = spool.times(order_of(schema, name)) if name else np.zeros(spool.total)
         if sequence == AUTO and name and not np.nanmax(np.abs(when), initial=0) > DAY:
             name, when = None, np.zeros(spool.total)  # times of day alone order nothing
-        is_dated = name is not None and name not in numbers
+        is_dated = name is not None and isinstance(order_of(schema, name), Date)
         calendar[name] = [
             column
             for column, number in numbers.items()
@@ -133,11 +137,13 @@ def _leave_explained(candidate: Candidate, spool: Spool, numbers: dict[str, Numb
         rest = rest.clip(*np.quantile(rest, [_STRAYS, 1 - _STRAYS]))
         rests[name] = (rest - rest.mean()) / (np.linalg.norm(rest - rest.mean()) or 1)
     others = [rests[name] for name in numbers if name not in candidate.columns]
-    for name in [name for name, how in candidate.columns.items() if how != METER]:
+    for name in [name for name, how in candidate.columns.items() if how not in (METER, STATE)]:
         if max(abs(rests[name] @ other) for other in others) > _FOLLOWS:
             del candidate.columns[name]
 
 
 def _is_calendar(values: np.ndarray, clock: np.ndarray) -> bool:
     some = slice(None, None, 1 + len(values) // TRIED_ROWS)
-    return bool(repeats_date(values[some], clock[some]).mean() > 0.6)
+    agrees = repeats_date(values[some], clock[some])
+    # A flag that is mostly 1 is not the month, though all rows are from January.
+    return bool(agrees.all() or (agrees.mean() > 0.6 and np.ptp(values[some][agrees]) > 0))

@@ -93,6 +93,8 @@ def _other_scale(sample: Parsed, name: str) -> Iterator[Fault]:
     positive = ascending[ascending.searchsorted(0, "right") :]
     if len(positive) < max(_LEAST_ROWS, len(ascending) / 2) or positive[-1] < 50 * positive[0]:
         return
+    if np.quantile(ascending, 0.25) < 0:  # what swings around zero is often near it
+        return
     logs, least = np.log10(positive), max(_LEAST_VALUES, len(positive) // 50)
     gaps = np.diff(logs)[least - 1 : len(logs) - least]
     low, high = np.split(logs, [least + int(gaps.argmax())])
