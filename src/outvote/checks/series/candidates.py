@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from outvote.checks.series.memory import LEVEL, METER, QUIET, SERIES, STATE
 from outvote.checks.series.panel import Panel
+from outvote.checks.series.seasons import unknown_period
 from outvote.checks.series.spool import NO_ENTITY, Spool
 from outvote.stats.groups import is_graded
 from outvote.table.kinds.number import Number
@@ -116,6 +117,9 @@ def try_column(
     autocorrelation, is_clear = _autocorrelation(panel, scores, 1)
     if not (is_clear or candidate.entity):
         is_clear = any(_autocorrelation(panel, scores, lag)[1] for lag in range(2, _LONGEST_LAG))
+        is_clear = is_clear or bool(
+            unknown_period(panel, own)
+        )  # a sparse season hardly shows in ranks
     tied = 1 - (panel.waits > 0).sum() / pairs  # rows that share their times are likelier a list
     if candidate.regularity > 0.5:
         candidate.columns[column] = (

@@ -8,14 +8,14 @@ import numpy as np
 from outvote.checks.evidence import NO_ROWS
 from outvote.checks.series.baseline import judge_levels
 from outvote.checks.series.clocks import find_slips
-from outvote.checks.series.events import Event, Measured, Readings
+from outvote.checks.series.events import INTERPOLATED, STUCK, Event, Measured, Readings
 from outvote.checks.series.lasting import find_departures
 from outvote.checks.series.memory import LEVEL, METER, QUIET
 from outvote.checks.series.seasons import without_trend
 from outvote.checks.series.sensors import growth, interpolated, stuck
 from outvote.checks.series.series import Series
 from outvote.checks.series.settings import LEAST_SERIES
-from outvote.checks.series.shapes import find_shapes, unprecedented
+from outvote.checks.series.shapes import unprecedented, with_shapes
 from outvote.checks.series.windows import judge_alone
 
 _LEAST_LASTING = 6  # rows of an event in readings that time does not otherwise predict
@@ -46,7 +46,8 @@ def judge(readings: Readings, how: str, extent: Extent) -> Measured:
     told = np.concatenate([NO_ROWS, *(each.rows for each in [*faults, *events])])
     departures = find_departures(readings, untrended, extent.n_tests)
     events += [each for each in departures if np.isin(each.rows, told).mean() < 0.9]
-    events += find_shapes([readings], stretches, [*faults, *events], extent.n_tests)
+    events = with_shapes([readings], stretches, [*faults, *events], extent.n_tests)
+    events = [each for each in events if each.kind not in (STUCK, INTERPOLATED)]
     if how == METER:  # the growth is odd, which no one reading need be
         events = [replace(each, values=None, expected=None, is_growth=True) for each in events]
     if how == QUIET:

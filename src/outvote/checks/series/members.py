@@ -73,10 +73,8 @@ def vote(
         members.append(Member(kind, width, heights.astype(np.float32), ratios.astype(np.float32)))
         return sides
 
-    away = values - level
-    bands = {
-        kind: add(kind, 1, own, step) for kind, own in ((SPIKE, values - nearby), (DEPARTURE, away))
-    }
+    spikes = (values - nearby) * _trust_at_ends(panel, values, nearby)
+    bands = {SPIKE: add(SPIKE, 1, spikes, step), DEPARTURE: add(DEPARTURE, 1, values - level, step)}
     for width in SHIFTS:
         add(SHIFT, width, _across(panel, panel.running_median(values, width), width), step)
     for width in _SPREADS:
@@ -89,6 +87,17 @@ def vote(
     ]
     combined = sum(each**_AGREEMENT for each in kinds) ** (1 / _AGREEMENT)
     return Votes(members, combined, level, nearby, volatility, bands)
+
+
+def _trust_at_ends(panel: Panel, values: np.ndarray, nearby: np.ndarray) -> np.ndarray:
+    """The first and last rows have neighbours on one side only, which predict them less well."""
+    reach = NEARBY // 2
+    centred, lagging = (
+        panel.quantile(np.abs(values - each), 0.99)
+        for each in (nearby, panel.moved(nearby, -reach))
+    )
+    is_end = (panel.ranks < reach) | (panel.ranks >= panel.each(panel.counts) - reach)
+    return np.where(is_end, panel.each((centred + 1e-300) / (lagging + 1e-300)).clip(max=1), 1)
 
 
 def _across(panel: Panel, centred: np.ndarray, width: int) -> np.ndarray:

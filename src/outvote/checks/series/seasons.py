@@ -1,7 +1,7 @@
 """What the calendar and a steady trend explain of each entity's values."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -118,13 +118,14 @@ def _explained(panel: Panel, values: np.ndarray, is_dated: bool) -> np.ndarray:
     spans = panel.sum(np.where(panel.waits < panel.each(panel.counts * steps), panel.waits, 0))
     density = float(np.median(panel.counts / (spans + step)))
     found = []
-    for period, phases in _calendar(panel, step, spans.max()) if is_dated else ():
+    for period, *choices in _calendar(panel, step, spans.max()) if is_dated else ():
         width = int(np.clip(max(period, 24 * step) * density, 1, _LONGEST_LEVEL))
+        phases = _best_phases(panel, values - total, choices)
         own = _season(panel, values - total, phases, width) * panel.each(spans >= _CYCLES * period)
         if own.any():
             found.append((phases, width, own))
             total = total + own
-    for period in _unknown_period(panel, values - total):
+    for period in unknown_period(panel, values - total):
         phases = _phases(panel.times, period * step, round(period))
         total = total + _season(panel, values - total, phases, int(min(period, _LONGEST_LEVEL)))
     if found:  # again, now that the level is no longer blurred by the seasons, nor they by it
@@ -147,8 +148,11 @@ def _trend(panel: Panel, values: np.ndarray) -> np.ndarray:
     return panel.each(np.nan_to_num(panel.quantile(slopes, 0.5))) * since
 
 
-def _calendar(panel: Panel, step: float, span: float) -> Iterator[tuple[float, np.ndarray]]:
-    """Periods that the rows can show, each with their places in it. Coarse ones come first."""
+def _calendar(panel: Panel, step: float, span: float) -> Iterator[tuple[Any, ...]]:
+    """Periods that the rows can show, each with one or more ways to place the rows in it.
+
+    Coarse ones come first.
+    """
     for period, least in ((DAY, step), (WEEK, DAY), (WEEK, step)):
         if 2 * step <= period <= span / _CYCLES and step <= least and (least < DAY or period > DAY):
             phases = min(round(period / least), _MOST_PHASES if period > DAY else 288)
@@ -156,10 +160,16 @@ def _calendar(panel: Panel, step: float, span: float) -> Iterator[tuple[float, n
     if step >= DAY / 2 and span >= _CYCLES * YEAR / 12:
         _, month, day = date_parts(panel.clock)
         if step <= DAY:
-            yield from ((YEAR / 12, each.clip(max=_CLOSING)) for each in to_months_end(panel.clock))
+            yield YEAR / 12, *(each.clip(max=_CLOSING) for each in to_months_end(panel.clock))
             yield YEAR / 12, day
         if span >= _CYCLES * YEAR:
             yield YEAR, 31 * month + (day if step <= DAY else day // 8 * (step < 4 * WEEK))
+
+
+def _best_phases(panel: Panel, values: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
+    if len(choices) == 1:
+        return choices[0]
+    return min(choices, key=lambda phases: _by_phase(panel, values, phases)[1].sum())
 
 
 def _phases(times: np.ndarray, period: float, count: int, is_centred: bool = True) -> np.ndarray:
@@ -189,7 +199,7 @@ def _by_phase(
     return np.where(is_split, values.clip(lower, upper), median), errors
 
 
-def _unknown_period(panel: Panel, values: np.ndarray) -> list[float]:
+def unknown_period(panel: Panel, values: np.ndarray) -> list[float]:
     """In steps: where the longest regular series best echoes itself, if it does."""
     longest = int(np.argmax(panel.counts * panel.is_regular))
     own = panel.span(panel.starts[longest])

@@ -1,6 +1,7 @@
 """From the members' votes to events: where each begins and ends, and what to call it."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,12 @@ class Series:
         """Of each row's own value, as a multiple of the limit."""
         return np.max([each.ratios for each in self._votes.members if each.width == 1], axis=0)
 
+    @cached_property
+    def _departs(self) -> np.ndarray:
+        """For each row, the side on which it is past the limit of its level, or 0."""
+        member = next(each for each in self._votes.members if each.kind == DEPARTURE)
+        return np.sign(member.heights) * (member.ratios > 1)
+
     def events(self) -> list[Event]:
         members, combined, found = self._votes.members, self._votes.combined, list[Event]()
         places = np.flatnonzero(combined > 1)
@@ -71,7 +78,10 @@ class Series:
         reach = (LEVEL_ROWS if member.kind == DEPARTURE else NEARBY) // 2
         near = slice(max(place - reach, own.start), min(place + reach + 1, own.stop))
         excess = sign * (self._adjusted.values[near] - level[near])
-        found = locate_peak(np.where(self._explained[near], -np.inf, excess), place - near.start)
+        limit = self._votes.bands[member.kind][int(sign > 0), place]
+        found = locate_peak(
+            np.where(self._explained[near], -np.inf, excess), place - near.start, limit
+        )
         if found is None:
             return []
         first, stop = near.start + found.start, near.start + found.stop
@@ -97,6 +107,11 @@ class Series:
         if (kind == SHIFT and self._explained[first]) or self._explained[first:stop].mean() > 0.5:
             return []
         if kind == SHIFT and stop < own.stop and stop - first <= LEVEL_ROWS // 2:
+            is_past = np.r_[
+                False, self._departs[own] == np.sign(change.after - change.before), False
+            ]
+            ends = own.start + np.flatnonzero(~is_past) - 1  # its edges may be under half as high
+            first, stop = ends[ends < first].max() + 1, ends[ends >= stop].min()
             return [self._excursion(first, stop, np.full(stop - first, change.before), ratio)]
         return self._lasting(kind, change._replace(first=first, stop=stop), 2 * member.width, ratio)
 

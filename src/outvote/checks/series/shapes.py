@@ -3,19 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from outvote.checks.series.calendar import HOUR, is_day_of_clock_changes
-from outvote.checks.series.events import SHAPE, Event, Readings, in_users_units, runs, volatility
+from outvote.checks.series.events import (
+    DIP,
+    SHAPE,
+    SPIKE,
+    Event,
+    Readings,
+    in_users_units,
+    runs,
+    volatility,
+)
 from outvote.checks.series.panel import Panel
 from outvote.checks.series.windows import Stretches, standardised
 from outvote.table.kinds.time import Date
 
 LIMIT = 5.0  # of the agreed score: about one in twenty simulated series without a fault passes it
-_HABIT = 3  # events of one series, in stretches that every member finds usual
+_MILD, _HABIT = 2, 3  # a score that ordinary stretches reach; and so many such events are a habit
 _SEARCHED = 2**15  # rows on each side, in which a similar stretch is sought
 _MARGIN = 128  # rows: windows show an event from so far away
 _MOST_EVENTS = 20  # in one column of one batch
@@ -27,37 +35,47 @@ def limit_for(n_tests: int) -> float:
     return float(LIMIT + np.log(n_tests))
 
 
-def find_shapes(
+def with_shapes(
     sensors: Sequence[Readings], stretches: Stretches, told: Sequence[Event], n_tests: int
-) -> Iterator[Event]:
-    """Those that none of the events `told` accounts for. The sensors share one panel."""
+) -> list[Event]:
+    """The events `told`, and the odd stretches that they do not account for.
+
+    Such a stretch takes the place of the spikes and dips within it. The sensors share one panel.
+    """
     panel, agreed, limit = sensors[0].panel, stretches.agreed, limit_for(n_tests)
     starts, stops = runs((agreed > limit) & panel.each(panel.is_regular) & (panel.rows >= 0))
     if not len(starts):
-        return
+        return list(told)
     peaks = [
         first + int(agreed[first:stop].argmax()) for first, stop in zip(starts, stops, strict=True)
     ]
-    is_told = _is_in(panel, told)
+    is_brief = _is_in(panel, [each for each in told if each.kind in (SPIKE, DIP)])
+    is_told = _is_in(panel, [each for each in told if each.kind not in (SPIKE, DIP)])
+    shapes = list[Event]()
     for peak in sorted(peaks, key=lambda each: -agreed[each])[:_MOST_EVENTS]:
         own = panel.span(peak)
         low = np.flatnonzero(np.r_[True, agreed[own] < min(agreed[peak] / 2, limit), True])
         after = low.searchsorted(peak - own.start, "right")
         odd = slice(own.start + low[after - 1], own.start + low[after] - 1)
         near = slice(max(odd.start - _MARGIN, own.start), min(odd.stop + _MARGIN, own.stop))
-        if not (is_told[near].any() or _is_broken(sensors[0], odd)):
+        if not (is_told[near].any() or is_brief[odd].mean() > 0.25 or _is_broken(sensors[0], odd)):
             is_told[odd] = True
-            yield from _shape(sensors, odd, is_told, agreed[peak] / limit)
+            shapes += _shape(sensors, odd, is_brief, is_told, agreed[peak] / limit)
+    inside = np.concatenate([panel.rows[:0], *(each.rows for each in shapes)])
+    return [
+        *(e for e in told if not (shapes and np.isin(e.rows, inside).all() and len(e.rows))),
+        *shapes,
+    ]
 
 
 def unprecedented(events: Sequence[Event], readings: Readings, stretches: Stretches) -> list[Event]:
-    """Without the events that recur, in stretches which the series has at other times too.
+    """Without the events in stretches which the series has at other times too.
 
     A peak that did not come leaves just such a stretch, and only the calendar shows it.
     """
     if not events:
         return []
-    panel, is_usual = readings.panel, []
+    panel, scores = readings.panel, []
     order, medians = np.argsort(panel.rows), panel.quantile(readings.values, 0.5)
     for event in events:
         places = order[panel.rows.searchsorted(event.rows, sorter=order)]
@@ -66,10 +84,10 @@ def unprecedented(events: Sequence[Event], readings: Readings, stretches: Stretc
             is_absence = (
                 4 * np.abs(event.values - median).sum() < np.abs(event.expected - median).sum()
             )
-        is_usual.append(not is_absence and stretches.highest[places].max() < 1)
-    habits = Counter(each.entity for each in compress(events, is_usual))
-    pairs = zip(events, is_usual, strict=True)
-    return [each for each, usual in pairs if not (usual and habits[each.entity] >= _HABIT)]
+        scores.append(np.inf if is_absence else stretches.highest[places].max())
+    habits = Counter(e.entity for e, score in zip(events, scores, strict=True) if score < _MILD)
+    bars = (_MILD if habits[each.entity] >= _HABIT else 1 for each in events)
+    return [e for e, score, bar in zip(events, scores, bars, strict=True) if not score < bar]
 
 
 def with_similar(events: Sequence[Event], readings: Readings, count: int) -> list[Event]:
@@ -122,15 +140,17 @@ def _is_broken(readings: Readings, rows: slice) -> bool:
 
 
 def _shape(
-    sensors: Sequence[Readings], odd: slice, is_odd: np.ndarray, ratio: float
+    sensors: Sequence[Readings], odd: slice, is_brief: np.ndarray, is_told: np.ndarray, ratio: float
 ) -> Iterator[Event]:
+    """None if spikes and dips, or any two rows, are most of what sets it apart."""
     panel, width = sensors[0].panel, odd.stop - odd.start
     lines = np.column_stack([standardised(panel, each.values) for each in sensors])
-    if (start := most_similar(panel, lines, odd, is_odd)) is None:
+    if (start := most_similar(panel, lines, odd, is_brief | is_told)) is None:
         return
     squares = (lines[odd] - lines[start : start + width]) ** 2
-    by_row, by_sensor = np.sort(squares.sum(axis=1)), squares.sum(axis=0)
-    if 2 * by_row[-2:].sum() >= by_row.sum():  # a row or two are for the test of spikes to judge
+    noise = np.square(np.diff(lines[start : start + width], axis=0)).sum() / width
+    by_row, by_sensor = (squares.sum(axis=1) - 2 * noise).clip(0), squares.sum(axis=0)
+    if 2 * max(by_row[is_brief[odd]].sum(), np.sort(by_row)[-2:].sum()) >= by_row.sum():
         return
     blamed, *others = np.argsort(-by_sensor, kind="stable").tolist()
     readings = sensors[blamed]

@@ -17,14 +17,14 @@ class Change(NamedTuple):
     after: float
 
 
-def locate_peak(excess: np.ndarray, place: int) -> slice | None:
-    """The rows around this one that lie mostly half as far out as their median.
+def locate_peak(excess: np.ndarray, place: int, limit: float = np.inf) -> slice | None:
+    """The rows around this one that lie mostly half as far out as their median, or past the limit.
 
     It ends at any -inf.
     """
     found = slice(place, place + 1)
     for _ in range(2):  # the first round knows only the one row
-        if not (bar := np.median(excess[found]) / 2) > 0:
+        if not (bar := min(np.median(excess[found]) / 2, limit)) > 0:
             return None
         gains = np.minimum(excess - bar, bar)
         before, after = (int(each.cumsum().argmax()) for each in (gains[place::-1], gains[place:]))

@@ -9,9 +9,11 @@ from outvote.checks.series.events import Event, Measured, Readings
 from outvote.checks.series.judging import Extent
 from outvote.checks.series.panel import Panel
 from outvote.checks.series.seasons import without_trend
-from outvote.checks.series.shapes import find_shapes
-from outvote.checks.series.windows import judge_together, standardised
+from outvote.checks.series.shapes import with_shapes
+from outvote.checks.series.windows import AXES, judge_together, standardised
+from outvote.transforms.axes import principal_axes
 
+_RIDGE = 0.02  # of a sensor's variance
 _SMOOTHED = 16  # rows, over which the distance from the usual readings is taken
 
 
@@ -21,24 +23,38 @@ def judge_sensors(
     """All share one panel, and may have blanks. `states` are flags, which have no events."""
     panel = [*sensors, *states][0].panel
     sensors = [replace(each, values=_filled(panel, each.values)) for each in sensors]
-    lines = [standardised(panel, without_trend(panel, each.values)) for each in sensors]
-    for flags in (_filled(panel, each.values) for each in states):
-        # Scaled by its deviation, a rare flag would outweigh every sensor.
-        lines.append((flags - flags.mean()) / (np.ptp(flags) or 1))
-    stretches = judge_together(panel, np.column_stack(lines), extent.pool)
-    events = [*find_shapes(sensors, stretches, told, extent.n_tests)] if sensors[1:] else []
-    scores = stretches.scores + _remoteness(panel, sensors)
+    lines = _whitened(panel, sensors)
+    # Scaled by its deviation, a rare flag would outweigh every sensor.
+    flags = [_filled(panel, each.values) for each in states]
+    flags = [(each - each.mean()) / (np.ptp(each) or 1) for each in flags]
+    stretches = judge_together(panel, np.column_stack([lines, *flags]), extent.pool)
+    found = with_shapes(sensors, stretches, told, extent.n_tests) if sensors[1:] else []
+    known = {*map(id, told)}
+    events, scores = (
+        [e for e in found if id(e) not in known],
+        stretches.scores + _remoteness(panel, lines),
+    )
     return Measured.none(panel)._replace(events=events).scoring(panel, scores)
 
 
-def _remoteness(panel: Panel, sensors: Sequence[Readings]) -> np.ndarray:
+def _whitened(panel: Panel, sensors: Sequence[Readings]) -> np.ndarray:
+    """Along the principal axes, so that sensors which part from each other count for much."""
+    if not sensors:
+        return np.empty((len(panel), 0))
+    lines = np.column_stack([standardised(panel, without_trend(panel, e.values)) for e in sensors])
+    axes, variances = principal_axes(lines, len(sensors))
+    scales = (variances + _RIDGE) ** -0.5
+    return lines @ axes.T * np.where(np.arange(len(axes)) < AXES, scales, scales.clip(max=1))
+
+
+def _remoteness(panel: Panel, lines: np.ndarray) -> np.ndarray:
     """From 0 to 2, by the distance from the usual readings, whatever the time.
 
     The windows of a long fault are each other's neighbours, so they alone would miss it.
     """
     is_usual = (panel.rows < 0) | panel.each(panel.sum(panel.rows < 0) < 4 * _SMOOTHED)
     squares = np.zeros(len(panel))
-    for values in (panel.running_mean(each.values, _SMOOTHED) for each in sensors):
+    for values in (panel.running_mean(each, _SMOOTHED) for each in lines.T):
         middle = panel.each(panel.quantile(np.where(is_usual, values, np.nan), 0.5))
         distances = np.abs(values - middle)
         spread = panel.quantile(np.where(is_usual, distances, np.nan), 0.5)

@@ -16,7 +16,7 @@ VALUES, SHAPE, MOVES, VOLATILITY = "values", "shape", "moves", "volatility"
 _LEAST_WINDOWS = 4  # that fit into a series side by side, for a member to vote
 _APART = 50  # neighbours lie at least this part of the series from each other
 _OVERLAP = 6  # windows that hold each row
-_AXES = 8  # to which many sensors are reduced
+AXES = 8  # to which many sensors are reduced
 _COMPARED, _POOL = 4e8, (500, 4000)  # pairs of windows in a table; and the others that each meets
 
 
@@ -59,8 +59,8 @@ def judge_alone(panel: Panel, values: np.ndarray, pool: int) -> Stretches:
 
 def judge_together(panel: Panel, lines: np.ndarray, pool: int) -> Stretches:
     """`lines` are laid out (row, sensor), and centred and scaled for each entity."""
-    if lines.shape[1] > _AXES:
-        lines = lines @ principal_axes(lines, _AXES)[0].T
+    if lines.shape[1] > AXES:
+        lines = lines @ principal_axes(lines, AXES)[0].T
     return _vote(panel, lines, TOGETHER, pool // 2)
 
 
