@@ -38,6 +38,7 @@ from .scanning.result import Scan as Scan
 from .scanning.run import scan as scan
 from .scanning.run import score as score
 from .scanning.run import score_files as score_files
+from .scanning.watching import watch as watch
 from .sensitivity.results import Study as Study
 from .sensitivity.running import study as study
 from .wording.findings import Finding as Finding

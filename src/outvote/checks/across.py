@@ -12,6 +12,8 @@ from outvote.checks.evidence import Evidence
 from outvote.table.schema import Schema
 from outvote.table.table import Table
 
+WATCHED = "watched"  # the option that `watch` gives, and the kind of evidence that passes it on
+
 
 class Setting(NamedTuple):
     schema: Schema

@@ -17,6 +17,7 @@ from outvote.cli.options import (
 )
 from outvote.cli.scanning import scan, score
 from outvote.cli.studying import study
+from outvote.cli.watching import watch
 from outvote.core.faults import InternalError
 from outvote.core.passwords import without_passwords
 
@@ -45,7 +46,7 @@ def _root(
     """Say what is wrong in a table, or find the odd images in a folder, and see why."""
 
 
-for command in (scan, score, study):
+for command in (scan, score, watch, study):
     app.command()(command)
 
 

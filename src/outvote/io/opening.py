@@ -30,6 +30,8 @@ _NAMED_FILES = 5  # in a note
 
 def open_source(source: Any, options: ReadOptions | None = None) -> Source:
     """A frame, an array, a file, a folder, a glob, a database's URL, or "-" for standard input."""
+    if isinstance(source, Source):
+        return source
     options = options or ReadOptions()
     if isinstance(source, str | os.PathLike):
         opened = next(filter(None, (opener(os.fspath(source), options) for opener in OPENERS)))

@@ -14,6 +14,7 @@ _CLASSES = {
     "checks.rows.members": "LogLOF",
     "checks.rows.neighbour_vote": "NeighbourVote",
     "checks.rows.staged": "FencedZScore StagedEnsemble",
+    "checks.batches.history": "Batches",
     "checks.series.memory": "Layout Past",
     "default.cutoff": "Cutoff",
     "default.detector": "Detector",

@@ -15,7 +15,8 @@ from outvote.checks.series.events import BACKWARDS, UNLIKE
 _MOST_EVENTS = 8  # findings of one kind and column; weaker events share one more
 _ALIKE, _MOST_ALIKE = (UNLIKE, BACKWARDS), 3  # more of these say the same, so all share one
 # Changes of a batch, from the most telling. What follows from an earlier one is no finding.
-CHANGES = "swap blanks words constant scale renamed vanished appeared broken shift flood".split()  # noqa: SIM905
+CHANGES = """schema repeated missed volume stale swap blanks words constant scale renamed vanished
+    appeared broken shift flood""".split()  # noqa: SIM905
 _VAGUE = ("shift", "vanished")
 _OF_CELLS = (Scope.CELL, Scope.COLUMN, Scope.ROW, Scope.SERIES)
 _SAME_ROWS, _COMPARED = 0.8, 200  # Jaccard's index; and the rows of a cause that find its like
@@ -197,12 +198,14 @@ def _together(events: list[Evidence], entities: int) -> list[list[Evidence]]:
 def of_changes(changes: list[Evidence], ties: list[set[str]]) -> list[Cause]:
     """A batch's changes, each with those that follow from it. `ties` are related columns."""
     causes: list[Cause] = []
-    for change in sorted(changes, key=lambda each: (CHANGES.index(each.kind), -each.strength)):
+    for change in sorted(
+        changes, key=lambda each: (CHANGES.index(each.kind), len(each.columns) > 1, -each.strength)
+    ):
         place = next((i for i, cause in enumerate(causes) if _follows(change, cause, ties)), None)
         if place is None:
             causes.append(replace(Cause.of([change]), fails=True))
         elif change.kind not in ("broken", "flood"):
-            columns = tuple(dict.fromkeys([*causes[place].columns, change.columns[0]]))
+            columns = tuple(dict.fromkeys([*causes[place].columns, *change.columns[:1]]))
             causes[place] = replace(causes[place], columns=columns)
     return causes
 
@@ -211,12 +214,26 @@ def _follows(change: Evidence, cause: Cause, ties: list[set[str]]) -> bool:
     """It is the same change in another column, or it is vague and of a column tied to the cause."""
     if change.kind in ("broken", "flood"):
         return change.kind == "flood" or bool(set(change.columns) & set(cause.columns))
+    if cause.first.kind == "repeated" and change.kind in ("repeated", "stale"):
+        return True
+    is_segment = "measure" in change.measurements and change.measurements["measure"].by
+    if (
+        change.columns
+        and change.columns[0] in cause.columns
+        and (is_segment or change.kind in _VAGUE)
+    ):
+        return True
+    if change.kind == cause.first.kind == "stale":
+        return True
     if change.kind == cause.first.kind and change.kind in ("blanks", "scale", "constant"):
         name = {"blanks": "after", "scale": "factor", "constant": "value"}[change.kind]
         return bool(np.isclose(change.measurements[name], cause.first.measurements[name], 0.03))
     if change.kind not in _VAGUE:
         return False
-    if cause.first.kind == "vanished":  # the rows that are missing took other values with them
+    if cause.first.kind in (
+        "vanished",
+        "volume",
+    ):  # the rows that are missing took other values with them
         return True
     return any(change.columns[0] in tied and tied & set(cause.columns) for tied in ties)
 
@@ -241,7 +258,7 @@ def absorbed(changes: list[Cause], others: list[Cause]) -> list[Cause]:
 
 def _is_effect(evidence: Evidence, change: Cause) -> bool:
     kind, changed = change.first.kind, set(change.columns)
-    if kind == "vanished" or (
+    if kind in ("vanished", "schema") or (
         kind == "shift" and evidence.kind not in ("extreme", "level", "relation", "combination")
     ):
         return False

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from outvote.checks.across import WATCHED
 from outvote.checks.evidence import WHOLE_ROW, Evidence, Scope
 from outvote.checks.series.check import LAYOUT, READING, STRETCH
 from outvote.checks.series.memory import LEVEL
@@ -20,6 +21,7 @@ class Context:
         self._evidence, self._total = [each for each in evidence if each.columns], total
         self.facts = next((each.measurements for each in evidence if each.kind == LAYOUT), {})
         self.readings = {each.columns[0] for each in evidence if each.kind == READING}
+        self.watched = next((each.measurements for each in evidence if each.kind == WATCHED), {})
         self._stretches = next((each for each in evidence if each.kind == STRETCH), None)
 
     def ranking(self, scores: np.ndarray, threshold: float) -> np.ndarray:

@@ -18,6 +18,7 @@ from outvote.wording.findings import Finding, also_text, blanks_text, rows_text
 from outvote.wording.reason import Reason
 from outvote.wording.reasons import reason_of
 from outvote.wording.series import events_text, labelled_trace, layout_notes
+from outvote.wording.watching import measure_trace
 from outvote.wording.words import counted
 
 _WORDED = 1000  # rows of one cause, the oddest, from which its sentence is made
@@ -74,7 +75,7 @@ class Description:
             text += also_text(cause.also, len(cause.rows), cause.shares_value)
         text += " (it was marked fine, but is much worse now)" * cause.is_worse
         text += f" (less {counted(cause.marked_fine, 'row')} marked fine)" * bool(cause.marked_fine)
-        trace = labelled_trace(first) if first.scope == Scope.SERIES else None
+        trace = labelled_trace(first) if first.scope == Scope.SERIES else measure_trace(first)
         compared = first.measurements.get("compared")
         shift = picture(first.features[0], compared) if compared else None
         return Finding(

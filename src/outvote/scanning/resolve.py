@@ -96,7 +96,8 @@ def resolve(
     )
     changes = found[Scope.BATCH]
     if not is_training and detector.profile_:
-        changes += flood(detector.usual_scores_ > threshold, odd, detector.profile_)
+        lately = context.watched.get("odd_share", 0)
+        changes += flood(detector.usual_scores_ > threshold, odd, detector.profile_, lately)
     causes = grouping.absorbed(
         grouping.of_changes(changes, _ties(detector)),
         [
@@ -114,6 +115,8 @@ def resolve(
     scores, unexplained = _released(scores, causes, dropped, examined, is_fine, threshold)
     # Marks decide the order, but not the weights, which are compared from one review to the next.
     causes = _in_order(causes, scores, threshold, is_real)
+    if context.watched.get("is_accepted"):
+        causes = [replace(each, fails=False) for each in causes]
     return Resolved(scores, causes, dropped, unexplained, examined, context.facts)
 
 

@@ -44,6 +44,7 @@ from outvote.table.table import Table
 from outvote.table.times import DateOrder
 
 PathLike = str | os.PathLike[str]
+OUTPUTS = "output", "cells", "report"  # the options that name files to write
 TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes]
 
 

@@ -2,6 +2,7 @@
 
 from outvote.checks.evidence import Evidence
 from outvote.table.column import quoted
+from outvote.wording.watching import watched_text
 from outvote.wording.words import listed, percent
 
 _NAMED = 3
@@ -13,7 +14,7 @@ def batch_text(change: Evidence, effects: list[str]) -> str:
         facts = change.measurements
         before, after = percent(facts["before"]), percent(facts["after"])
         return f"{after} of the rows are odd, against {before} before"
-    text = f"{change.columns[0]} {_predicate(change)}"
+    text = watched_text(change) or f"{change.columns[0]} {_predicate(change)}"
     return f"{text}; {listed(effects, 5)} changed with it" if effects else text
 
 

@@ -12,15 +12,16 @@ from outvote.table.column import Feature, quoted
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Number
 from outvote.table.kinds.time import Cycle
-from outvote.table.text import as_levels, as_text
+from outvote.table.text import as_levels, as_text, shapes
 
 # How large a change must be, whatever the size of the batch.
-_LEAST_SHARE = 0.05  # of the rows, for blanks, words and new levels
+LEAST_SHARE = 0.05  # of the rows, for blanks, words and new levels
 _LEAST_LEVEL = 0.02  # of the rows, that a level had before it vanished
 _LEAST_DISTANCE = 0.2  # about half a deviation, for a Gaussian
-_LEAST_FACTOR = 1.25  # less is inflation
+LEAST_FACTOR = 1.25  # less is inflation
 _LEAST_MOVE = 0.1  # of the range of the middle nine tenths, by the average quantile
 _NAMED = 3
+MANY_LEVELS = 100  # more, of which none is common, are keys that come and go
 
 
 class Change(NamedTuple):
@@ -35,7 +36,14 @@ def find_change(feature: Feature, compared: Comparison, column: pl.Series) -> Ch
         return _shifted_levels(feature, compared)
     found = _blanks(compared)
     if isinstance(feature, Category) and not feature.running:
-        return found or _constant(compared) or _levels(feature, compared, column)
+        is_key = (
+            len(feature.levels) > MANY_LEVELS and feature.counts[0] < 0.05 * feature.counts.sum()
+        )
+        return (
+            found
+            or _constant(compared)
+            or (_keys if is_key else _levels)(feature, compared, column)
+        )
     if isinstance(feature, Number):
         found = found or _words(compared, column)
         if len(compared.histogram.quantiles):
@@ -53,13 +61,13 @@ def _shares(compared: Comparison, bins: int | np.ndarray) -> dict[str, Any]:
 def _blanks(compared: Comparison) -> Change | None:
     shares = [own[BLANK] / own.sum() for own in (compared.before, compared.after)]
     # Near a half, a share moves more by itself than it does near none or all.
-    if np.ptp(np.arcsin(np.sqrt(shares))) >= 0.2 and compared.share_moved(BLANK, _LEAST_SHARE):
+    if np.ptp(np.arcsin(np.sqrt(shares))) >= 0.2 and compared.share_moved(BLANK, LEAST_SHARE):
         return Change("blanks", _shares(compared, BLANK))
     return None
 
 
 def _words(compared: Comparison, column: pl.Series) -> Change | None:
-    if compared.after[UNKNOWN] and compared.share_moved(UNKNOWN, _LEAST_SHARE):
+    if compared.after[UNKNOWN] and compared.share_moved(UNKNOWN, LEAST_SHARE):
         example = as_text(column)[int(np.isinf(compared.values).argmax())]
         return Change("words", _shares(compared, UNKNOWN) | {"example": example})
     return None
@@ -100,7 +108,7 @@ def _scaled(before: np.ndarray, after: np.ndarray, compared: Comparison) -> Chan
         return None
     factor = float(np.median(after[known] / before[known]))
     undone = replace(compared, values=_snapped(compared.values / factor, before))
-    if max(factor, 1 / factor) < _LEAST_FACTOR or not undone.is_alike():
+    if max(factor, 1 / factor) < LEAST_FACTOR or not undone.is_alike():
         return None
     return Change("scale", {"factor": factor})
 
@@ -124,8 +132,21 @@ def _levels(category: Category, compared: Comparison, column: pl.Series) -> Chan
             "vanished", facts | _shares(compared, np.array(gone)), category.spell(gone[0])
         )
     if new:
-        return Change("appeared", facts, new[0])
+        return Change("appeared", facts)
     return _shifted_levels(category, compared)
+
+
+def _keys(category: Category, compared: Comparison, column: pl.Series) -> Change | None:
+    """New keys are a change only if they are written in a new form."""
+    new = as_text(column.filter(compared.values == len(category.levels)))
+    forms = shapes(pl.Series(category.labels, dtype=pl.String))["runs"]
+    strange = new.filter(~shapes(new)["runs"].is_in(forms.implode()))
+    if len(strange) < LEAST_SHARE * len(column) or not differs(
+        0, category.counts.sum(), len(strange), len(column), compared.chance
+    ):
+        return None
+    examples = [*map(quoted, strange.unique(maintain_order=True)[:_NAMED])]
+    return Change("appeared", {"new": examples, "after": len(strange) / len(column)})
 
 
 def _has_vanished(code: int, compared: Comparison) -> bool:
@@ -147,7 +168,7 @@ def _new_levels(category: Category, compared: Comparison, column: pl.Series) -> 
     """If there are far more than the levels that training saw only once would suggest."""
     counts, (count, total) = category.counts, (compared.after[UNKNOWN], compared.after.sum())
     usual = (counts[:-1] <= 2).sum() + counts[-1]
-    is_large = count / total >= _LEAST_SHARE + 2 * usual / counts.sum()
+    is_large = count / total >= LEAST_SHARE + 2 * usual / counts.sum()
     if not (is_large and differs(usual, counts.sum(), count, total, compared.chance)):
         return []
     new = column.filter(compared.values == len(category.levels))

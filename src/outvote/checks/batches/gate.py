@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from outvote.checks.across import Setting, TableCheck
+from outvote.checks.across import WATCHED, Setting, TableCheck
 from outvote.checks.batches.changes import Change, find_change
 from outvote.checks.batches.comparing import Comparison, differs
+from outvote.checks.batches.identifiers import MEMORY as IDENTIFIERS
+from outvote.checks.batches.identifiers import count_identifiers, find_lost
 from outvote.checks.batches.profile import Profile
+from outvote.checks.batches.watched import Watched
 from outvote.checks.evidence import Evidence, Scope
 from outvote.core.seeds import generator, sample_rows
 from outvote.operators import graph
@@ -26,6 +30,7 @@ _FALSE_ALARMS = 0.002  # of healthy batches, shared among all tests
 _EXAMINED = 5000  # rows. Any change that is large enough to matter shows in so many.
 _LEAST_FAILING, _TIMES_USUAL = 0.05, 3  # for a relation to be broken, or odd rows to be too many
 _TIGHT = 0.5  # a relation whose error is higher only tends to hold
+_EXACT = 0.1  # and one whose error is higher may go with the weather, from day to day
 _MOST_SWAPPED = 12  # changed columns that are tried in pairs
 _FORMAT_1 = (
     "this model is from outvote 0.1.0, so the batch was compared only by its blanks, its "
@@ -35,27 +40,57 @@ _FORMAT_1 = (
 
 
 class Gate(TableCheck):
-    name = "batch"
+    """With the option `watched`, it only adds to what the earlier batches have shown."""
+
+    name, options = "batch", (WATCHED,)
 
     def __init__(self, setting: Setting, profile: Profile) -> None:
         self._setting, self._profile, self._features = setting, profile, setting.schema.features
+        self._watched: Watched | None = setting.options.get(WATCHED)
         self._table = setting.sample[sample_rows(generator(0), len(setting.sample), _EXAMINED)]
-        self._rows, self._chance = (
-            graph.Rows(*self._table.as_rows(setting.schema)),
-            _chance(profile),
-        )
         self._frame = self._table.frame([each.name for each in setting.schema.columns])
+        self._chance = _chance(profile)
         self.notes = (_FORMAT_1,) if len(profile.failures) < len(setting.cells.ties) else ()
+        self.notes += self._watched.notes if self._watched else ()
 
     @classmethod
     def begin(cls, setting: Setting) -> Self | None:
-        return None if setting.is_training or not setting.profile else cls(setting, setting.profile)
+        return cls(setting, setting.profile) if setting.profile else None
 
     def see(self, part: Table) -> None:
         pass
 
     def measure(self) -> list[Evidence]:
-        return [*self._changes(), *self._broken_relations()]
+        setting, watched = self._setting, self._watched
+        identifiers = count_identifiers(setting.schema, self._frame)
+        if setting.is_training and identifiers:
+            setting.memory[IDENTIFIERS] = identifiers
+        if watched:
+            found = [Evidence(Scope.CONTEXT, WATCHED, (), measurements=watched._asdict())]
+            if setting.is_training or np.isnan(watched.odd_share):
+                return [*found, *watched.changes]
+            return [*found, *self._explained(watched.changes), *self._broken_relations(_EXACT)]
+        if setting.is_training:
+            return []
+        lost = find_lost(setting.memory.get(IDENTIFIERS, {}), identifiers, self._chance)
+        return [*self._changes(), *lost, *self._broken_relations(_TIGHT)]
+
+    @cached_property
+    def _rows(self) -> graph.Rows:
+        return graph.Rows(*self._table.as_rows(self._setting.schema))
+
+    def _explained(self, changes: list[Evidence]) -> list[Evidence]:
+        """The training table may show that columns were swapped, or their labels renamed."""
+        if not (changed := {each.columns[0] for each in changes if each.columns}):
+            return changes
+        plainer = [
+            e for e in self._changes() if e.kind in ("swap", "renamed") and {*e.columns} <= changed
+        ]
+        told = {name for each in plainer for name in each.columns}
+        return [
+            *plainer,
+            *(e for e in changes if e.kind == "schema" or not told & {*e.columns[:1]}),
+        ]
 
     def _changes(self) -> Iterator[Evidence]:
         changed = {}
@@ -106,6 +141,8 @@ class Gate(TableCheck):
         return False
 
     def _are_swapped(self, first: Comparison, second: Comparison) -> bool:
+        if first.is_alike() or second.is_alike():  # then only its blanks have changed
+            return False
         a, b = (self._features[each.histogram.feature] for each in (first, second))
         swapped = replace(
             self._table, data=self._frame.rename({a.column: b.column, b.column: a.column})
@@ -114,7 +151,7 @@ class Gate(TableCheck):
         pairs = zip((first, second), values, strict=True)
         return all(replace(compared, values=theirs).is_alike() for compared, theirs in pairs)
 
-    def _broken_relations(self) -> Iterator[Evidence]:
+    def _broken_relations(self, loosest: float) -> Iterator[Evidence]:
         """A model of format 1 does not know how often its relations failed in training."""
         learnt = self._profile.histograms[0].counts.sum() if self._profile.histograms else 0
         for check, usual in zip(self._setting.cells.ties, self._profile.failures, strict=False):
@@ -124,7 +161,9 @@ class Gate(TableCheck):
                 for f in features
             ):
                 continue
-            is_failing = self._rows[check.suspect] & self._rows[check.error < _TIGHT]
+            if type(check.error) is float and check.error >= loosest:
+                continue
+            is_failing = self._rows[check.suspect] & self._rows[check.error < loosest]
             if _is_far_more(
                 usual * learnt, learnt, is_failing.sum(), len(is_failing), self._chance
             ):
@@ -132,8 +171,15 @@ class Gate(TableCheck):
                 yield Evidence(Scope.BATCH, "broken", columns, strength=float(is_failing.mean()))
 
 
-def flood(usual: np.ndarray, odd: np.ndarray, profile: Profile) -> list[Evidence]:
-    """From which of the training rows were odd, and which of the batch's are."""
+def flood(usual: np.ndarray, odd: np.ndarray, profile: Profile, lately: float) -> list[Evidence]:
+    """From which of the training rows were odd, and which of the batch's are.
+
+    The share that was odd `lately` counts if it is more. If it is NaN, nothing is known yet.
+    """
+    if np.isnan(lately):
+        return []
+    if lately * len(usual) > usual.sum():
+        usual = np.arange(len(usual)) < lately * len(usual)
     if not (
         len(usual) and _is_far_more(usual.sum(), len(usual), odd.sum(), len(odd), _chance(profile))
     ):

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from outvote.checks.across import Setting, TableCheck
+from outvote.checks.across import WATCHED, Setting, TableCheck
 from outvote.checks.evidence import Evidence, Scope
 from outvote.checks.series.bursts import find_bursts
 from outvote.checks.series.calendar import repeats_date
@@ -40,6 +40,7 @@ LAYOUT, READING, STRETCH, FRAME = "layout", "reading", "stretch", "frame"
 _BATCH = 100_000  # rows that are measured together
 _MOST_TRACES = 50  # of one column's events in a batch, since only the strongest are told singly
 _MOST_COMPARED = 8  # of those, that are drawn beside a similar stretch
+_WATCHED_VALUES = 30_000  # of the past, that are carried from one small batch to the next
 _ALMOST = 0.999  # of the limit, for an odd row that belongs to no event
 _SLIGHT = 1 / 3  # of the limit: a reading that is less odd does not raise its row
 _LARGEST = 1e30  # values are held here, so that their sums stay finite in single precision
@@ -92,6 +93,9 @@ class SeriesCheck(TableCheck):
                 return []
             if setting.is_training:
                 setting.memory[MEMORY] = history.remembered()
+            elif WATCHED in setting.options:  # every night pays for what is kept
+                room = max(_WATCHED_VALUES, 8 * history.width * setting.total)
+                setting.memory[MEMORY] = history.remembered(room)
             return [*self._evidence(layout, history)]
         finally:
             spool.close()

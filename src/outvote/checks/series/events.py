@@ -124,8 +124,10 @@ def make_trace(sequence: Number, *lines: np.ndarray) -> Trace:
 
 
 def in_users_units(sequence: Number | None, times: np.ndarray) -> np.ndarray:
-    if not isinstance(sequence, Date):
-        return times
+    return as_datetimes(times) if isinstance(sequence, Date) else times
+
+
+def as_datetimes(times: np.ndarray) -> np.ndarray:
     return (1000 * times).round().astype(np.int64).astype("datetime64[ms]")
 
 

@@ -72,9 +72,9 @@ class History:
             past.labels[past.entities[row]] if past and row < 0 else next(fresh) for row in rows
         ]
 
-    def remembered(self) -> Past:
+    def remembered(self, values: int = _KEPT_VALUES) -> Past:
         """As many of each entity's last rows as fit, and of too many entities the latest."""
-        panel, room = self.panel, _KEPT_VALUES // max(len(self.numbers), 2)
+        panel, room = self.panel, min(values, _KEPT_VALUES) // max(len(self.numbers), 2)
         latest = np.argsort(-panel.times[panel.starts[1:] - 1], kind="stable")
         codes = np.sort(latest[np.minimum(panel.counts[latest], _LEAST_KEPT).cumsum() <= room])
         counts, depth = panel.counts[codes], _MOST_KEPT
@@ -84,9 +84,9 @@ class History:
         entities = np.repeat(np.arange(len(codes), dtype=np.int32), counts)
         skipped = panel.starts[codes + 1] - counts.cumsum()
         kept = panel[np.arange(counts.sum()) + skipped[entities]]
-        values = {name: self.values(name)[kept.rows] for name in self.numbers}
+        columns = {name: self.values(name)[kept.rows] for name in self.numbers}
         labels = self.labels(codes)
-        return Past(self._layout, labels, entities, kept.times, kept.offsets, values)
+        return Past(self._layout, labels, entities, kept.times, kept.offsets, columns)
 
     def _is_repeated(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The rows of the past that this file brings again, and so replaces."""
