@@ -167,3 +167,38 @@ def test_a_format_1_model_checks_what_it_can_and_says_what_it_cannot():
             outvote.score(path, batch.with_columns(broken.alias(column))).findings[0].columns[0]
             == column
         )
+
+
+def shipments(seed, rows=1500):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "parcel": [f"P{seed}-{each:05}" for each in rng.permutation(rows)],
+            "invoice": [f"INV{seed}{each:03}" for each in rng.integers(300, size=rows)],
+            "sent": rng.normal(50, 5, rows).round(1),
+            "weighed": rng.normal(50, 5, rows).round(1),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def of_shipments():
+    return outvote.scan(shipments(1), contamination=0.02).model
+
+
+@pytest.mark.parametrize(
+    ("change", "kinds"),
+    [
+        ({}, []),
+        ({"invoice": C("invoice").str.replace("INV", "#")}, ["appeared"]),
+        ({"parcel": pl.when(C("sent") > 48).then("parcel")}, ["blanks"]),
+        ({"parcel": pl.lit("P1-00001")}, ["constant"]),
+        (
+            {name: pl.when(C("invoice") < "INV2150").then(name) for name in ("sent", "weighed")},
+            ["blanks"],
+        ),
+    ],
+)
+def test_new_keys_pass_but_lost_ones_do_not_and_blanks_are_no_swap(of_shipments, change, kinds):
+    scan = outvote.score(of_shipments, shipments(2).with_columns(**change))
+    assert [each.kind for each in scan.findings if each.fails] == kinds
