@@ -225,3 +225,14 @@ def test_awkward_tables_are_scored(tmp_path, rows, flaw):
             assert np.isfinite(own.scores).all()
             told = np.concatenate([[], *(each.rows for each in own.findings)])
             assert set(np.flatnonzero(own.flags)) == set(told)
+
+
+@pytest.mark.parametrize(("column", "kinds"), [("area", []), ("amount", ["burst"])])
+def test_rows_of_a_list_that_were_entered_together_are_a_burst_only_with_money(column, kinds):
+    rng = np.random.default_rng(0)
+    streets, days = rng.integers(60, size=600), rng.integers(2000, size=600)
+    streets[:9], days[:9] = 7, 1000
+    table = pd.DataFrame({"street": [f"street {each}" for each in streets]})
+    table["sold"] = pd.Timestamp("2018-01-01") + pd.to_timedelta(days, "D")
+    table[column] = rng.lognormal(3 + streets / 20, 0.3).round(2)
+    assert [each.kind for each in outvote.scan(table).findings if 0 in each.rows] == kinds

@@ -192,7 +192,7 @@ def of_shipments():
         ({}, []),
         ({"invoice": C("invoice").str.replace("INV", "#")}, ["appeared"]),
         ({"parcel": pl.when(C("sent") > 48).then("parcel")}, ["blanks"]),
-        ({"parcel": pl.lit("P1-00001")}, ["constant"]),
+        ({"parcel": pl.lit("P1-00001")}, ["duplicate", "constant"]),
         (
             {name: pl.when(C("invoice") < "INV2150").then(name) for name in ("sent", "weighed")},
             ["blanks"],

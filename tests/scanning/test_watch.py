@@ -75,7 +75,9 @@ INCIDENTS = {
     "batch:stale:placed": lambda t: t.with_columns(C("placed").dt.offset_by("-1y")),
     "batch:scale:amount": lambda t: t.with_columns(C("amount") * 100),
     "batch:words:amount": lambda t: t.with_columns(amount=pl.lit("#REF!")),
-    "batch:blanks:invoice": lambda t: t.with_columns(invoice=pl.when(~IS_WEST).then("invoice")),
+    "batch:blanks:invoice:west": lambda t: t.with_columns(
+        invoice=pl.when(~IS_WEST).then("invoice")
+    ),
     "batch:constant:invoice": lambda t: t.with_columns(invoice=pl.lit("R1")),
     "batch:vanished:shop:west": lambda t: t.filter(~IS_WEST | (pl.int_range(len(t)) % 10 == 0)),
     "batch:renamed:shop:west": lambda t: t.with_columns(C("shop").replace("west", "W-1")),
@@ -146,7 +148,7 @@ def test_a_finding_that_was_marked_fine_stays_so(history, tmp_path):
     assert (
         failing(outvote.watch(history, with_blanks(DAYS + 1), at=day(DAYS + 1)))[0].id == finding.id
     )
-    mark = {"id": finding.id, "mark": "fine", "weight": finding.weight, "size": len(finding.rows)}
+    mark = {"id": finding.id, "mark": "fine", "weight": finding.weight, "count": len(finding.rows)}
     head = {"format": "outvote-marks", "version": 1, "input": "x", "columns": orders(0).columns}
     (marks := tmp_path / "marks.json").write_text(
         json.dumps(head | {"rows": [], "findings": [mark]})

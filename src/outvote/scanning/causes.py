@@ -198,9 +198,7 @@ def _together(events: list[Evidence], entities: int) -> list[list[Evidence]]:
 def of_changes(changes: list[Evidence], ties: list[set[str]]) -> list[Cause]:
     """A batch's changes, each with those that follow from it. `ties` are related columns."""
     causes: list[Cause] = []
-    for change in sorted(
-        changes, key=lambda each: (CHANGES.index(each.kind), len(each.columns) > 1, -each.strength)
-    ):
+    for change in sorted(changes, key=lambda each: (CHANGES.index(each.kind), -each.strength)):
         place = next((i for i, cause in enumerate(causes) if _follows(change, cause, ties)), None)
         if place is None:
             causes.append(replace(Cause.of([change]), fails=True))
@@ -216,12 +214,7 @@ def _follows(change: Evidence, cause: Cause, ties: list[set[str]]) -> bool:
         return change.kind == "flood" or bool(set(change.columns) & set(cause.columns))
     if cause.first.kind == "repeated" and change.kind in ("repeated", "stale"):
         return True
-    is_segment = "measure" in change.measurements and change.measurements["measure"].by
-    if (
-        change.columns
-        and change.columns[0] in cause.columns
-        and (is_segment or change.kind in _VAGUE)
-    ):
+    if change.kind in _VAGUE and change.columns[0] in cause.columns:
         return True
     if change.kind == cause.first.kind == "stale":
         return True

@@ -52,6 +52,8 @@ def _certainty(cause: Cause) -> float:
 
 
 def _probabilities(evidence: Evidence) -> np.ndarray:
+    if evidence.kind == STUCK and not evidence.measurements["value"]:  # it may just have stopped
+        return np.zeros(1)
     if evidence.kind not in _FAULTY_EVENTS and len(evidence.per_row.get("probability", ())):
         return evidence.per_row["probability"]
     is_fault = evidence.scope == Scope.DUPLICATE or evidence.kind in _FAULTY_EVENTS

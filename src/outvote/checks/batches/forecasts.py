@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from outvote.checks.series.calendar import HOUR, WEEK
 from outvote.checks.series.panel import Panel
 from outvote.checks.series.seasons import adjust
 
@@ -21,10 +22,15 @@ class Forecast(NamedTuple):
     limit: float  # of an error
 
     @property
-    def errors(self) -> tuple[float, float]:
-        """From what was expected; and if the last batch's error, once accepted, is to last."""
+    def errors(self) -> list[float]:
+        """From what was expected, and if the last batch's error is to last.
+
+        Until a weekly season can be learnt, also from the batch of a week before.
+        """
         last, own = (self.values - self.expected)[-2:]
-        return float(own), float(own - last)
+        ages = self.times[-1] - self.times
+        weekly = self.values[(np.abs(ages - WEEK) < HOUR * 6) & (ages[0] < 3 * WEEK)]
+        return [own, own - last, *(self.values[-1] - weekly[-1:])]
 
 
 def forecast(times: np.ndarray, values: np.ndarray) -> list[Forecast]:

@@ -120,7 +120,7 @@ def _room(cells: pl.DataFrame) -> int:
 
 def _lasting(values: np.ndarray, measures: list[Measure]) -> np.ndarray:
     """A mask of the measures to keep: not a label that is long gone, nor the stalest of many."""
-    is_label = np.array([bool(each.level) and not each.by for each in measures])
+    is_label = np.array([bool(each.level) and not each.by for each in measures], bool)
     is_there = ~np.isnan(values) & ~(is_label & (values == 0))
     ages = np.where(is_there.any(axis=0), is_there[::-1].argmax(axis=0), len(values))
     is_fresh = ages < np.where(is_label, 2 * _LEAST_BATCHES, len(values))

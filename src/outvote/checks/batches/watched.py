@@ -3,7 +3,9 @@
 A change counts if it is large, beyond sampling, and far beyond how the measure has changed before.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,13 +90,40 @@ def find_changes(
     if not doubted:
         return
     scaled = np.array([scale.apply(series[each]) for each, (_, scale) in doubted.items()])
+    found = []
     for each, own in zip(doubted, forecast(np.r_[past.times, at], scaled), strict=True):
         context, scale = doubted[each]
         usuals = [float(scale.invert(own.values[-1] - error)) for error in own.errors]
         kinds = [_change(each, measured[each], usual, context) for usual in usuals]
         if all(kinds) and min(map(abs, own.errors)) > own.limit:
             kind = _plainer(kinds[0], each, series, measured[each] / (usuals[0] or np.inf))
-            yield _evidence(kind, each, measured[each], usuals[0], _trace(own, scale, each))
+            found.append(_evidence(kind, each, measured[each], usuals[0], _trace(own, scale, each)))
+    yield from _with_swaps([*_one_for_each_column(found)])
+
+
+def _one_for_each_column(changes: list[Evidence]) -> Iterator[Evidence]:
+    """A change in a single segment is told of that segment, and any other of the whole column."""
+    alike = defaultdict(list)
+    for each in changes:
+        measure = each.measurements["measure"]
+        alike[measure if measure.kind == of.SHARE else measure[:2]].append(each)
+    for own in alike.values():
+        counts = Counter(each.measurements["measure"].by for each in own)
+        alone = [e for e in own if (by := e.measurements["measure"].by) and counts[by] == 1]
+        yield (alone or own)[0]
+
+
+def _with_swaps(changes: list[Evidence]) -> list[Evidence]:
+    """Two numbers that each have the other's usual level have changed places."""
+    levels = [e for e in changes if e.measurements["measure"][::2] == (of.LEVEL, "")]
+    for first, second in combinations(levels, 2):
+        one, other = first.measurements, second.measurements
+        now, before = [one["after"], other["after"]], [other["before"], one["before"]]
+        if np.allclose(now, before, LEAST_FACTOR - 1, 0) and {first, second} <= set(changes):
+            columns = (*sorted(first.columns + second.columns),)
+            swap = Evidence(Scope.BATCH, "swap", columns, variant=columns[1])
+            changes = [swap, *(each for each in changes if each not in (first, second))]
+    return changes
 
 
 def _scale(measure: Measure, values: np.ndarray, context: _Context) -> _Scale:

@@ -9,6 +9,8 @@ from outvote.checks.series.settings import HABIT, LEAST_SERIES
 from outvote.stats.testing import FALSE_SHARE, minority
 from outvote.table.kinds.number import Number
 
+_MOST_ROWS = 0.25  # of the table
+_TIED = 0.2  # of the rows share their time with their entity's last, in a list
 _CLOSENESS = (16, 128, 1024)  # times faster than usual
 _LEAST_BURST = 4
 _STRENGTHS = (2.0, 8.0, 32.0, 128.0, 1024.0)  # in rows, of what other entities say of one's habit
@@ -33,6 +35,21 @@ def find_bursts(panel: Panel, span: float, sequence: Number, shares: float) -> l
             is_told[first:stop] = True
             found.append(_burst(panel, first, stop, ratio, span, sequence))
     return found
+
+
+def is_how_it_was_made(event: Event, panel: Panel, has_amounts: bool) -> bool:
+    """Whether a burst is much of the table, or just a list's rows being entered together.
+
+    That is how rows with one time come about, and a table's busy hours, unless money is involved.
+    """
+    if event.kind != BURST:
+        return False
+    is_alone, is_at_once = len(panel.counts) == 1, event.facts["is_at_once"]
+    if is_at_once and (is_alone or not event.facts["others"] or np.mean(panel.waits == 0) > _TIED):
+        return True
+    return len(event.rows) > _MOST_ROWS * len(panel) or (
+        (is_alone or is_at_once) and not has_amounts
+    )
 
 
 def _ratios(panel: Panel, follows: np.ndarray, shares: float) -> np.ndarray:
@@ -67,6 +84,7 @@ def _burst(
         "from": panel.clock[first],
         "to": panel.clock[stop - 1],
         "others": len(times) - (stop - first),
+        "is_at_once": np.mean(panel.waits[first + 1 : stop] == 0) > 0.5,
     }
     width = max(2 * (end - start), span / len(times))
     left = (start + end - width) / 2

@@ -10,9 +10,9 @@ import numpy as np
 
 from outvote.checks.across import WATCHED, Setting, TableCheck
 from outvote.checks.evidence import Evidence, Scope
-from outvote.checks.series.bursts import find_bursts
+from outvote.checks.series.bursts import find_bursts, is_how_it_was_made
 from outvote.checks.series.calendar import repeats_date
-from outvote.checks.series.events import BURST, UNLIKE, Event, Measured, Readings
+from outvote.checks.series.events import UNLIKE, Event, Measured, Readings
 from outvote.checks.series.gaps import find_gaps
 from outvote.checks.series.history import History
 from outvote.checks.series.judging import Extent, judge
@@ -44,7 +44,6 @@ _WATCHED_VALUES = 30_000  # of the past, that are carried from one small batch t
 _ALMOST = 0.999  # of the limit, for an odd row that belongs to no event
 _SLIGHT = 1 / 3  # of the limit: a reading that is less odd does not raise its row
 _LARGEST = 1e30  # values are held here, so that their sums stay finite in single precision
-_MOST_IN_A_BURST = 0.25  # of the rows: more at one time are how the table was made
 
 
 class SeriesCheck(TableCheck):
@@ -162,7 +161,8 @@ class SeriesCheck(TableCheck):
         for batch in panel.batches(_BATCH) if span else ():
             part, shares = panel[batch], len(panel) / (batch.stop - batch.start)
             events += _of_this_file(find_bursts(part, span, sequence, shares))
-        return [each for each in events if not _is_how_it_was_made(each, panel)]
+        has_amounts = any(each.is_amount for each in quantities(self._setting.schema).values())
+        return [each for each in events if not is_how_it_was_made(each, panel, has_amounts)]
 
     def _batch(
         self, history: History, column: str, how: str, values: np.ndarray, batch: slice
@@ -231,14 +231,6 @@ def _extent(history: History, judged: Panel) -> Extent:
     width, whole = history.width, history.panel
     n_tests = width * max(len(whole.counts), len(whole) // _BATCH)
     return Extent(n_tests, width * len(whole) / len(judged), pool_size(width * len(whole)))
-
-
-def _is_how_it_was_made(event: Event, panel: Panel) -> bool:
-    """Whether a burst is much of the table, or just some rows of a list that share one time."""
-    if event.kind != BURST:
-        return False
-    is_listed = event.start == event.end and (len(panel.counts) == 1 or not event.facts["others"])
-    return is_listed or len(event.rows) > _MOST_IN_A_BURST * len(panel)
 
 
 def _readings(values: np.ndarray) -> np.ndarray:
