@@ -11,6 +11,8 @@ import numpy as np
 from outvote.core.record import Record
 from outvote.modelfile.registry import class_named, name_of
 
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
 
 @dataclass
 class Saved:
@@ -18,6 +20,11 @@ class Saved:
 
     name: str
     state: dict[str, Any]
+
+
+def _is_plain(items: list | tuple) -> bool:
+    """Most of a model's values are in long lists of labels, which need no visit one by one."""
+    return _PLAIN.issuperset(map(type, items))
 
 
 def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
@@ -38,7 +45,7 @@ def encode(model: Any) -> tuple[Any, dict[str, np.ndarray]]:
             arrays[id(value)] = value
             return {"array": numbers.setdefault(id(value), len(numbers))}
         if isinstance(value, list):
-            return [node(each) for each in value]
+            return value if _is_plain(value) else [node(each) for each in value]
         if isinstance(value, tuple | range):
             return {"tuple": [node(each) for each in value]}
         if isinstance(value, dict):
@@ -76,7 +83,7 @@ def parse(tree: Any, arrays: dict[str, np.ndarray]) -> Any:
     def value(node: Any) -> Any:
         match node:
             case list():
-                return [value(each) for each in node]
+                return node if _is_plain(node) else [value(each) for each in node]
             case {"array": number}:
                 return arrays[str(number)]
             case {"texts": texts}:
@@ -105,7 +112,7 @@ def rewrite(value: Any, change: Callable[[Saved], Any]) -> Any:
     def visit(value: Any) -> Any:
         match value:
             case list() | tuple():
-                return type(value)(map(visit, value))
+                return value if _is_plain(value) else type(value)(map(visit, value))
             case dict():
                 return {key: visit(each) for key, each in value.items()}
             case Saved(name, state):
