@@ -118,7 +118,7 @@ class _Run(NamedTuple):
             notes.append(learning_note(len(batches) + (not is_retry), is_judged(past)))
         notes += ["this batch is in the history already"] * is_retry
         notes += ["this batch was accepted, so nothing fails it"] * (accept and not is_retry)
-        watched = Watched(changes, _odd_share(past), accept or is_retry, tuple(notes))
+        watched = Watched(changes, _odd_share(past), past.rows, accept or is_retry, tuple(notes))
         options = self.options | {WATCHED: watched}
         if model and is_known:
             options.pop("columns", None)

@@ -79,6 +79,14 @@ class Gate(TableCheck):
     def _rows(self) -> graph.Rows:
         return graph.Rows(*self._table.as_rows(self._setting.schema))
 
+    @cached_property
+    def _last_rows(self) -> graph.Rows:
+        assert self._watched
+        schema, rows = self._setting.schema, self._watched.earlier.tail(len(self._table))
+        if not len(rows):
+            return self._rows
+        return graph.Rows(*Table(rows).matched(schema).as_rows(schema))
+
     def _explained(self, changes: list[Evidence]) -> list[Evidence]:
         """The training table may show that columns were swapped, or their labels renamed."""
         if not (changed := {each.columns[0] for each in changes if each.columns}):
@@ -163,7 +171,11 @@ class Gate(TableCheck):
                 continue
             if type(check.error) is float and check.error >= loosest:
                 continue
-            is_failing = self._rows[check.suspect] & self._rows[check.error < loosest]
+            is_failing = self._rows[fails := check.suspect & (check.error < loosest)]
+            if self._watched and is_failing.mean() > _LEAST_FAILING:
+                usual = max(
+                    usual, self._last_rows[fails].mean()
+                )  # growing totals drift away from any model
             if _is_far_more(
                 usual * learnt, learnt, is_failing.sum(), len(is_failing), self._chance
             ):

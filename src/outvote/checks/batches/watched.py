@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from outvote.checks.batches import measures as of
 from outvote.checks.batches.changes import LEAST_FACTOR, LEAST_SHARE
@@ -49,6 +50,7 @@ class Watched(NamedTuple):
 
     changes: list[Evidence]
     odd_share: float  # of the last batch's rows; NaN while it is learning
+    earlier: pl.DataFrame  # the latest rows
     is_accepted: bool  # so that nothing fails it
     notes: tuple[str, ...]
 
