@@ -68,6 +68,22 @@ Report = Annotated[Path | None, file_option("--report", help="Write a self-conta
 Feedback = Annotated[
     list[Path] | None, file_option("--feedback", help="Learn from marks that a report wrote.")
 ]
+Rules = Annotated[Path | None, file_option("--rules", help="Apply a TOML file of rules.")]
+Fix = Annotated[
+    Path | None, file_option("--fix", help="Write a copy with the sure fixes made in it.")
+]
+Changes = Annotated[
+    Path | None, file_option("--changes", help="Write each fix with the old value and the new.")
+]
+Passing = Annotated[
+    Path | None, file_option("--passing", help="Write the rows that are not flagged, as they are.")
+]
+Flagged = Annotated[
+    Path | None, file_option("--flagged", help="Write the flagged rows, as they are.")
+]
+Gate = Annotated[
+    bool, Option("--gate", help="Exit with 3 if the batch is broken, or a rule fails it.")
+]
 Label = Annotated[
     str | None,
     column_option(

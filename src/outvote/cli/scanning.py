@@ -10,11 +10,15 @@ from typer import Argument, Option
 import outvote
 from outvote.cli.options import (
     Cells,
+    Changes,
     DateOrder,
     Decimal,
     Encoding,
     Entity,
     Feedback,
+    Fix,
+    Flagged,
+    Gate,
     Id,
     Ignore,
     Input,
@@ -22,8 +26,10 @@ from outvote.cli.options import (
     Json,
     Label,
     Output,
+    Passing,
     Query,
     Report,
+    Rules,
     Scheduler,
     Seed,
     Sequence,
@@ -46,6 +52,15 @@ def scan(
         Path | None, file_option("--save", help="Save the model, for `outvote score`.")
     ] = None,
     feedback: Feedback = None,
+    rules: Rules = None,
+    fix: Fix = None,
+    changes: Changes = None,
+    passing: Passing = None,
+    flagged: Flagged = None,
+    propose_rules: Annotated[
+        Path | None,
+        file_option("--propose-rules", help="Write what was learnt as a file of rules."),
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="One of `outvote methods`.")] = "auto",
     clean: Annotated[
         bool, Option("--clean", help="The input is known to hold no outliers.")
@@ -70,6 +85,7 @@ def scan(
     sheet: Sheet = None,
     table: Table = None,
     query: Query = None,
+    gate: Gate = False,
     top: Top = 10,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -81,6 +97,8 @@ def scan(
     from outvote.default.methods import build_method
 
     kinds = {"number": number, "category": category, "time": time, "ignore": ignore}
+    further: dict[str, Any] = {"fix": fix, "changes": changes, "passing": passing}
+    further |= {"flagged": flagged, "propose_rules": propose_rules}
     with outvote.on_cluster(scheduler):
         result = outvote.scan(
             source,
@@ -93,6 +111,7 @@ def scan(
             report=report,
             save=save,
             feedback=feedback,
+            rules=rules,
             encoding=encoding,
             sheet=sheet,
             table=table,
@@ -106,8 +125,12 @@ def scan(
             date_order=date_order,
             random_state=seed,
             n_jobs=jobs,
+            **further,
         )
-    _print(result, top, json, True, [output, cells, report, save])
+    written = [output, cells, report, save, *further.values()]
+    _print(result, top, json, True, written, bool(fix or changes))
+    if gate and not result.passed:
+        raise typer.Exit(3)
 
 
 def score(
@@ -117,6 +140,11 @@ def score(
     cells: Cells = None,
     report: Report = None,
     feedback: Feedback = None,
+    rules: Rules = None,
+    fix: Fix = None,
+    changes: Changes = None,
+    passing: Passing = None,
+    flagged: Flagged = None,
     ids: Id = None,
     label: Label = None,
     entity: Entity = "auto",
@@ -127,9 +155,7 @@ def score(
     sheet: Sheet = None,
     table: Table = None,
     query: Query = None,
-    gate: Annotated[
-        bool, Option("--gate", help="Exit with 3 if the batch as a whole is broken.")
-    ] = False,
+    gate: Gate = False,
     top: Top = 10,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -141,17 +167,27 @@ def score(
     options |= {"entity": entity, "sequence": sequence}
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
     options |= {"output": output, "cells": cells, "report": report, "feedback": feedback}
+    further = {"fix": fix, "changes": changes, "passing": passing, "flagged": flagged}
+    options |= {"rules": rules, **further}
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
-    _print(result, top, json, False, [output, cells, report])
+    written = [output, cells, report, *further.values()]
+    _print(result, top, json, False, written, bool(fix or changes))
     if gate and not result.passed:
         raise typer.Exit(3)
 
 
-def _print(result: Any, top: int, as_json: bool, fitted: bool, written: list[Path | None]) -> None:
+def _print(
+    result: Any,
+    top: int,
+    as_json: bool,
+    fitted: bool,
+    written: list[Path | None],
+    fixed: bool = False,
+) -> None:
     from outvote.cli.terminal import print_scan
 
     if as_json:
         print(dumps(result.summary(top), indent=2))
     else:
-        print_scan(result, top, fitted, written)
+        print_scan(result, top, fitted, written, fixed)

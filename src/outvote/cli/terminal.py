@@ -41,7 +41,11 @@ def new_table(*headers: str, right: int = 0) -> Table:
     return table
 
 
-def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None]) -> None:
+def print_scan(
+    scan: "Scan", top: int, fitted: bool, written: list[Path | None], fixed: bool = False
+) -> None:
+    from outvote.wording.fixes import fixes_summary
+
     console, summary = new_console(), scan.summary(top)
     console.print(printable(f"{summary['input']}: {scan.headline}"), style="bold")
     if scan.findings:
@@ -56,6 +60,8 @@ def print_scan(scan: "Scan", top: int, fitted: bool, written: list[Path | None])
             f"Against {accuracy.label} = {', '.join(accuracy.outlier_values)}: "
             f"AUROC {accuracy.auroc:.3f}, average precision {accuracy.average_precision:.3f}"
         )
+    if fixed:
+        lines.append(f"Fixes: {fixes_summary(scan.fixes)}")
     for line in lines + [f"Wrote {path}" for path in written if path]:
         console.print(printable(line), soft_wrap=True)
 

@@ -207,6 +207,15 @@ def of_changes(changes: list[Evidence], ties: list[set[str]]) -> list[Cause]:
     return causes
 
 
+def unrelated(changes: list[Evidence], causes: list[Cause]) -> list[Evidence]:
+    """The changes, less the broken relations and the flood that follow from these causes."""
+    return [
+        each
+        for each in changes
+        if each.kind not in ("broken", "flood") or not any(_follows(each, c, []) for c in causes)
+    ]
+
+
 def _follows(change: Evidence, cause: Cause, ties: list[set[str]]) -> bool:
     """It is the same change in another column, or it is vague and of a column tied to the cause."""
     if change.kind in ("broken", "flood"):

@@ -17,6 +17,7 @@ from outvote.wording.duplicates import duplicates_text
 from outvote.wording.findings import Finding, also_text, blanks_text, rows_text
 from outvote.wording.reason import Reason
 from outvote.wording.reasons import reason_of
+from outvote.wording.rules import RULE, breach_text
 from outvote.wording.series import events_text, labelled_trace, layout_notes
 from outvote.wording.words import counted
 
@@ -93,6 +94,8 @@ class Description:
     def _text(self, cause: Cause) -> str:
         cause = cause.lead or cause
         first, count = cause.first, len(cause.rows)
+        if first.kind == RULE:
+            return breach_text(first)
         if first.kind == "hole":
             return holes_text(first)
         if first.scope == Scope.BATCH:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from outvote.io.source import naming
+from outvote.scanning.fixes.choices import Choice
 
 _FORMAT, _VERSION = "outvote-marks", 1
 _LARGEST = 1e300  # which also refuses NaN
@@ -16,6 +17,7 @@ class MarkedFinding(NamedTuple):
     is_real: bool
     weight: float
     size: int  # in rows
+    text: str
 
 
 class MarkedRow(NamedTuple):
@@ -30,6 +32,7 @@ class Marks(NamedTuple):
     columns: list[str]  # that were scored
     findings: list[MarkedFinding]
     rows: list[MarkedRow]
+    fixes: list[Choice]
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -40,7 +43,8 @@ class Marks(NamedTuple):
                 raise _damaged("'columns' must hold names")
             findings = [*map(_finding, _entry(whole, "findings", list))]
             rows = [_row(each, columns) for each in _entry(whole, "rows", list)]
-            return cls(path, _entry(whole, "input", str), columns, findings, rows)
+            fixes = [*map(_choice, _entry({"fixes": []} | whole, "fixes", list))]
+            return cls(path, _entry(whole, "input", str), columns, findings, rows, fixes)
 
 
 def _parse(content: bytes) -> dict[str, Any]:
@@ -57,7 +61,24 @@ def _parse(content: bytes) -> dict[str, Any]:
 
 def _finding(entry: Any) -> MarkedFinding:
     name, weight = _entry(entry, "id", str), _entry(entry, "weight", float)
-    return MarkedFinding(name, _is_real(entry), float(weight), _entry(entry, "count", int))
+    is_real, size = _is_real(entry), _entry(entry, "count", int)
+    return MarkedFinding(name, is_real, float(weight), size, str(entry.get("text", name)))
+
+
+def _choice(entry: Any) -> Choice:
+    if (mark := _entry(entry, "mark", str)) not in ("accepted", "refused"):
+        raise _damaged(f"a fix's mark must be 'accepted' or 'refused', not {mark!r}")
+    given = _entry({"given": {}} | entry, "given", dict)
+    if not all(isinstance(cell, str | None) for cell in [*given.values(), entry.get("new")]):
+        raise _damaged("a fix's 'given' and 'new' must hold texts or null")
+    if entry.get("column", "") is None:
+        return Choice(None, None, {}, None, mark == "accepted")
+    column, value = (_entry(entry, key, str) for key in ("column", "value"))
+    if not value.strip():
+        raise _damaged("a fix's 'value' must not be blank")
+    if mark == "accepted" and "new" not in entry:
+        raise _damaged("'new' is missing")
+    return Choice(column, value.strip(), given, entry.get("new") or None, mark == "accepted")
 
 
 def _row(entry: Any, columns: list[str]) -> MarkedRow:

@@ -1,7 +1,8 @@
 """The one place where evidence becomes scores, flags and causes.
 
-It lets the context answer what it can, gathers what has one cause, applies the marks, and sets the
-threshold last. So neither a requested share, a failed batch nor a mark switches any check off.
+It lets the context answer what it can, gathers what has one cause, applies the rules and the
+marks, and sets the threshold last. So neither a requested share, a failed batch nor a mark switches
+any check off.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +21,8 @@ from outvote.scanning.causes import CHANGES, Cause
 from outvote.scanning.collector import Held, Scored
 from outvote.scanning.context import Context
 from outvote.scanning.overlaps import flags_rows, only_skipped, settle_faults
+from outvote.scanning.rules.file import Rules
+from outvote.scanning.rules.silencing import Silence
 from outvote.scanning.severity import ranked
 from outvote.stats.ramp import Ramp
 
@@ -54,8 +57,12 @@ def resolve(
     marked: Marked,
     is_training: bool,
     relearn: Callable[[], Detector],
+    rules: Rules,
+    breaches: Sequence[Evidence],
 ) -> Resolved:
     """`across` is from the checks that see all rows. `relearn` fits a model to this input.
+
+    No mark excuses one of the `breaches` of the `rules`.
 
     In training with a requested share, this moves the detector's threshold to meet it.
     """
@@ -93,24 +100,38 @@ def resolve(
     faults, evidence, events = settle_faults(
         found[Scope.COLUMN], [each.only(is_flagged[each.rows]) for each in evidence], events
     )
-    changes = found[Scope.BATCH]
+    silence = Silence(rules, examined)
+    changes = silence.sift(found[Scope.BATCH])
+    allowed = grouping.of_changes(silence.silenced, [])
+    faults, evidence, events, repeats = map(silence.sift, (faults, evidence, events, repeats))
     if not is_training and detector.profile_:
+        odd[np.concatenate([NO_ROWS, *(each.rows for each in silence.silenced)])] = False
         changes += flood(detector.usual_scores_ > threshold, odd, detector.profile_)
     causes = grouping.absorbed(
-        grouping.of_changes(changes, _ties(detector)),
+        [*allowed, *grouping.of_changes(grouping.unrelated(changes, allowed), _ties(detector))],
         [
             *grouping.of_rows([*faults, *evidence], scores),
             *grouping.of_events(events, context.facts.get("entities", 0)),
             *_of_repeats(repeats, None if is_training else detector.memory_, len(scores)),
         ],
     )
+    allowed, causes = causes[: len(allowed)], causes[len(allowed) :]
     causes = _in_order(
         [_weighed(each, unmarked, threshold) for each in causes], unmarked, threshold, is_real
     )
     causes = grouping.merged(causes, detector.memory_.get(ACCEPTED, {}))
     causes, dropped = sift(causes, detector.memory_, is_real, is_fine)
-    causes += _despite_change(dropped, examined, relearn, scores, ~is_fine & ~is_real)
-    scores, unexplained = _released(scores, causes, dropped, examined, is_fine, threshold)
+    fresh = _despite_change([*dropped, *allowed], examined, relearn, ~is_fine & ~is_real)
+    causes += [
+        replace(each, weight=float(scores[each.rows].max()))
+        for each in grouping.of_rows(silence.sift(fresh), scores)
+    ]
+    for each in breaches:
+        scores[each.rows] = np.maximum(scores[each.rows], threshold + (_SHARED - 1))
+        cause = replace(Cause.of([each]), fails=each.measurements["fails"])
+        causes.append(_weighed(cause, scores, threshold))
+    gone = [*dropped, *allowed, *(Cause.of([each]) for each in silence.silenced)]
+    scores, unexplained = _released(scores, causes, gone, examined, is_fine, threshold)
     # Marks decide the order, but not the weights, which are compared from one review to the next.
     causes = _in_order(causes, scores, threshold, is_real)
     return Resolved(scores, causes, dropped, unexplained, examined, context.facts)
@@ -230,9 +251,8 @@ def _despite_change(
     dropped: list[Cause],
     examined: Held,
     relearn: Callable[[], Detector],
-    scores: np.ndarray,
     is_open: np.ndarray,
-) -> list[Cause]:
+) -> list[Evidence]:
     """Once a column's change is accepted, its cells are judged by the batch's own."""
     changed = {
         name
@@ -244,11 +264,7 @@ def _despite_change(
         return []
     fresh = (each.at(examined.positions) for each in relearn().evidence(examined.rows))
     cells = [each for each in fresh if each.scope == Scope.CELL and each.columns[0] in changed]
-    wrong = (each.only((each.per_row["probability"] > 0.5) & is_open[each.rows]) for each in cells)
-    return [
-        replace(each, weight=float(scores[each.rows].max()))
-        for each in grouping.of_rows(wrong, scores)
-    ]
+    return [each.only((each.per_row["probability"] > 0.5) & is_open[each.rows]) for each in cells]
 
 
 def _released(
@@ -259,7 +275,7 @@ def _released(
     is_fine: np.ndarray,
     threshold: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The scores, typical for each row that marks freed; and the flagged rows without a cause."""
+    """The scores, typical for each row that was freed; and the flagged rows without a cause."""
     is_kept, is_free = np.zeros(len(scores), bool), is_fine.copy()
     for mask, some in ((is_kept, causes), (is_free, dropped)):
         for cause in some:

@@ -1,6 +1,7 @@
 """The result of a scan, which the terminal, the output file and the report all show."""
 
 import os
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -12,19 +13,26 @@ import numpy as np
 import polars as pl
 
 from outvote.core.atomic import only_for, replacing
+from outvote.core.seeds import generator, sample_rows
 from outvote.default.detector import Detector
+from outvote.io.copying import write_copy
 from outvote.io.source import Source
+from outvote.io.style import Style
 from outvote.io.writers import output_format, write_table
 from outvote.scanning.annotating import annotated, as_read
 from outvote.scanning.collector import LEAST_EXPLAINED, Held, Scored
 from outvote.scanning.describing import Description
+from outvote.scanning.fixes.listing import REFUSED, list_fixes
+from outvote.scanning.marks import Marks
 from outvote.scanning.resolve import Resolved
+from outvote.scanning.rules.proposing import proposed_rules
 from outvote.scanning.summary import counts_of, summary_of
 from outvote.scanning.twins import twins_of
 from outvote.table.text import as_text
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
 
+_PROPOSING_CELLS = 5_000_000  # rules are proposed from a sample of so many
 _TEXT_COLUMNS = dict.fromkeys(["column", "value", "expected", "kind", "reason"], pl.String)
 _CELL_COLUMNS = {"row": pl.Int64, **_TEXT_COLUMNS, "probability": pl.Float64}
 
@@ -45,8 +53,11 @@ class Scan:
     duplicates : polars.DataFrame
         A line for each row that has a twin: `row` (from 0), its `group` (from 1), and the
         `probability` that it is the same record as another in that group.
+    fixes : polars.DataFrame
+        The changes that `write_fixed` makes: `row` (from 0), `column`, `value`, `new` and `reason`.
+        Without `new` the cell is blanked, and without a `column` the row is dropped.
     passed : bool
-        False if the batch as a whole is broken.
+        False if the batch as a whole is broken, or breaks a rule that fails it.
     model : Detector
     notes : list of str
         What to know of how the input was read and scored.
@@ -55,8 +66,15 @@ class Scan:
     """
 
     def __init__(
-        self, source: Source, model: Detector, scored: Scored, resolved: Resolved, ids: list[str]
+        self,
+        source: Source,
+        model: Detector,
+        scored: Scored,
+        resolved: Resolved,
+        ids: list[str],
+        reviews: Sequence[Marks] = (),
     ) -> None:
+        self.reviews, self._causes = reviews, resolved.causes
         self.source, self.model, self.scores = source, model, resolved.scores
         self._fitted = copy(model)  # reasons are worded later, perhaps after another fit
         self._scored, self._description = (
@@ -103,6 +121,16 @@ class Scan:
     @property
     def duplicates(self) -> pl.DataFrame:
         return self.twins.drop("twin")
+
+    @cached_property
+    def offered_fixes(self) -> pl.DataFrame:
+        """With those that a review refused, and with each one's `given` cells and `mark`."""
+        evidence = [each for cause in self._causes for each in cause.evidence]
+        return list_fixes(self.source, self._fitted, self._scored, evidence)
+
+    @property
+    def fixes(self) -> pl.DataFrame:
+        return self.offered_fixes.filter(pl.col("mark").ne_missing(REFUSED)).drop("given", "mark")
 
     @property
     def passed(self) -> bool:
@@ -152,8 +180,7 @@ class Scan:
         self.source.check_outputs([Path(path)])
         told = zip(self.oddest.positions[: self.flagged].tolist(), self.reasons, strict=False)
         texts = {row: " | ".join(map(str, own)) for row, own in told} | self.source.problems
-        spelling = getattr(self.oddest.rows, "spelling", None)
-        style = as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
+        style = self._style()
         if output_format(Path(path)) == ".xlsx":
             style = style._replace(marks=self._marks())
         parts = annotated(
@@ -164,10 +191,35 @@ class Scan:
 
     def write_cells(self, path: str | os.PathLike[str]) -> None:
         """`cells`, with the rows counted from 1 as the command line counts them."""
+        self._write_lines(Path(path), self.cells)
+
+    def write_fixed(self, path: str | os.PathLike[str]) -> None:
+        """A copy of the input with the `fixes` made, and every other cell as it was."""
+        is_kept = np.ones(len(self.scores), bool)
+        is_kept[self.fixes.filter(pl.col("column").is_null())["row"].to_numpy()] = False
+        self._write_copy(Path(path), is_kept, self.fixes.drop_nulls("column"))
+
+    def write_changes(self, path: str | os.PathLike[str]) -> None:
+        """`fixes`, with the rows counted from 1. It is enough to undo them."""
+        self._write_lines(Path(path), self.fixes)
+
+    def write_passing(self, path: str | os.PathLike[str]) -> None:
+        """The rows that are not flagged, as the input has them."""
+        self._write_copy(Path(path), ~self.flags)
+
+    def write_flagged(self, path: str | os.PathLike[str]) -> None:
+        """The flagged rows, as the input has them."""
+        self._write_copy(Path(path), self.flags)
+
+    def write_rules(self, path: str | os.PathLike[str]) -> None:
+        """What holds in the rows that are not flagged, as a file for `rules=`."""
         self.source.check_outputs([Path(path)])
-        style = self.source.style._replace(untyped=frozenset())
-        with only_for(self.source.audience):
-            write_table(Path(path), [self.cells.with_columns(pl.col("row") + 1)], style)
+        rows = np.flatnonzero(self.scores <= self._fitted.threshold_)
+        most = max(_PROPOSING_CELLS // self._fitted.n_features_in_, LEAST_EXPLAINED)
+        ordinary = self._scored.holding(rows[sample_rows(generator(0), len(rows), most)])
+        text = proposed_rules(Path(self.source.name).name, self._fitted, ordinary)
+        with only_for(self.source.audience), replacing(path) as file:
+            file.write(text.encode(errors="replace"))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that fetches nothing."""
@@ -188,6 +240,23 @@ class Scan:
         from outvote.report.scan_page import render
 
         return render(self)
+
+    def _style(self) -> Style:
+        spelling = getattr(self.oddest.rows, "spelling", None)
+        return as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
+
+    def _write_lines(self, path: Path, lines: pl.DataFrame) -> None:
+        self.source.check_outputs([path])
+        style = self.source.style._replace(untyped=frozenset())
+        with only_for(self.source.audience):
+            write_table(path, [lines.with_columns(pl.col("row") + 1)], style)
+
+    def _write_copy(
+        self, path: Path, is_kept: np.ndarray, changes: pl.DataFrame | None = None
+    ) -> None:
+        self.source.check_outputs([path])
+        with only_for(self.source.audience):
+            write_copy(self.source, path, self._style(), is_kept, changes)
 
     def _marks(self) -> dict[tuple[int, str], str]:
         names = self.cells["column"].unique().to_list()

@@ -10,6 +10,7 @@ from outvote.default.detector import Detector
 from outvote.io.source import naming
 from outvote.scanning.accepting import remember
 from outvote.scanning.causes import of_rows
+from outvote.scanning.fixes.choices import remember_choices
 from outvote.scanning.intake import Intake
 from outvote.scanning.marks import MarkedRow, Marks
 from outvote.scanning.resolve import Marked
@@ -48,9 +49,14 @@ def reviewed(
             row: each.is_real for row, each in zip(places, marked, strict=True) if row is not None
         }
         remember(detector.memory_, marks.findings, intake.sample.total)
+        remember_choices(detector.memory_, marks.fixes)
         noun = intake.source.noun
         counts = f"{counted(len(marked), noun)} and {counted(len(marks.findings), 'finding')}"
         notes.append(f"learnt from the marks on {counts} in {marks.path.name}")
+        if marks.fixes:
+            notes.append(
+                f"took {counted(len(marks.fixes), 'choice')} of fixes from {marks.path.name}"
+            )
         if absent := len(marks.rows) - len(marked):
             notes.append(f"this input lacks {counted(absent, noun)} marked in {marks.path.name}")
     rows, is_real = np.array([*located], int), np.array([*located.values()], bool)

@@ -1,7 +1,7 @@
 """`scan` and `score`, in memory that does not grow with an input's cells."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -37,12 +37,22 @@ from outvote.scanning.parts import score_parts
 from outvote.scanning.resolve import resolve
 from outvote.scanning.result import Scan
 from outvote.scanning.reviewing import reviewed
+from outvote.scanning.rules.blanks import BLANKS, Blanked
+from outvote.scanning.rules.checking import find_breaches
+from outvote.scanning.rules.file import Rules
 from outvote.table.names import match_names
 from outvote.table.numbers import Decimal
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
 from outvote.table.times import DateOrder
 
+_FURTHER_OUTPUTS: dict[str, Callable[[Scan, Path], None]] = {
+    "changes": Scan.write_changes,
+    "fix": Scan.write_fixed,
+    "passing": Scan.write_passing,
+    "flagged": Scan.write_flagged,
+    "propose_rules": Scan.write_rules,
+}
 PathLike = str | os.PathLike[str]
 TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes]
 
@@ -57,6 +67,7 @@ def scan(
     report: PathLike | None = None,
     save: PathLike | None = None,
     feedback: PathLike | Iterable[PathLike] | None = None,
+    rules: PathLike | None = None,
     **parameters: Any,
 ) -> Scan:
     """Learn what is usual in the source, and find what is not.
@@ -75,20 +86,26 @@ def scan(
         checked before any work is done, and a stopped run with an `output` resumes.
     feedback : path, list of paths, or None
         Files of marks from earlier reports, to learn from.
+    rules : path or None
+        A TOML file of what the table's owner states about it.
     **parameters
+        `fix`, `changes`, `passing`, `flagged` and `propose_rules` are further outputs: paths for
+        the `Scan`'s methods that write those.
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
         `entity` and `sequence` say whose each row is and what orders the rows: a column, "auto"
         or None.
     """
     reading = {name: parameters.pop(name) for name in ReadOptions._fields if name in parameters}
-    options = _check_options(parameters)
+    options, further = _check_options(parameters), _further_outputs(parameters)
     detector, ids = Detector(**parameters), _listed(ids)
 
-    def fit(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
+    def fit(intake: Intake, rules: Rules) -> tuple[Detector, Rows, np.ndarray | None]:
+        detector.set_params(columns=rules.roles | dict(detector.columns or {}))
         intake.keep_out(detector, ids)
         detector.share_with(intake.source.audience)
         rows = detector.read(intake.sample.data)
-        return detector.fit(rows), detector.read(rows), detector.outlier_scores_
+        detector.fit(rows).memory_.update({BLANKS: rules.blanks} if rules.blanks else {})
+        return detector, detector.read(rows), detector.outlier_scores_
 
     job = _Job(
         ids,
@@ -98,6 +115,8 @@ def scan(
         detector.n_jobs,
         options,
         _reviews(feedback),
+        _rules(rules),
+        further,
     )
     return job.run(open_source(source, ReadOptions(**reading)), fit, None)
 
@@ -112,6 +131,7 @@ def score(
     cells: PathLike | None = None,
     report: PathLike | None = None,
     feedback: PathLike | Iterable[PathLike] | None = None,
+    rules: PathLike | None = None,
     decimal: Decimal | None = None,
     date_order: DateOrder | None = None,
     n_jobs: int | None = None,
@@ -129,7 +149,7 @@ def score(
         if hasattr(fitted, "n_jobs"):
             fitted.n_jobs = n_jobs
 
-    def take(intake: Intake) -> tuple[Detector, Rows, np.ndarray | None]:
+    def take(intake: Intake, rules: Rules) -> tuple[Detector, Rows, np.ndarray | None]:
         data, aside = intake.sample.data, [intake.label.column] if intake.label else []
         detector = fitted if isinstance(fitted, Detector) else wrap(fitted, data, aside)
         return detector, detector.read(data), None
@@ -142,6 +162,9 @@ def score(
         n_jobs,
         _check_options(reading),
         _reviews(feedback),
+        _rules(rules),
+        _further_outputs(reading),
+        getattr(fitted, "memory_", {}).get(BLANKS, {}),
     )
     opened = open_source(source, ReadOptions(**reading))
     return job.run(opened, take, Spelling(decimal, date_order), files)
@@ -162,35 +185,46 @@ class _Job(NamedTuple):
     n_jobs: int | None
     options: dict[str, Any]  # for the `TABLE_CHECKS`
     reviews: list[Marks]
+    rules: Rules
+    further: dict[str, Path]  # outputs, by their names in `_FURTHER_OUTPUTS`
+    blanks: Mapping[str, list[str]] = {}  # that were declared when the model was fitted
 
     def run(
         self,
         source: Source,
-        prepare: Callable[[Intake], tuple[Detector, Rows, np.ndarray | None]],
+        prepare: Callable[[Intake, Rules], tuple[Detector, Rows, np.ndarray | None]],
         spelling: Spelling | None,
         in_use: Sequence[Path] = (),
     ) -> Scan:
         """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
         output, cells, report, save = self.outputs
-        in_use = [*in_use, *(marks.path for marks in self.reviews)]
-        if cells:
-            output_format(cells)
+        in_use = [*in_use, *(each.path for each in [*self.reviews, self.rules] if each.path)]
+        tables = [cells, *(path for name, path in self.further.items() if name != "propose_rules")]
+        for table in filter(None, tables):
+            output_format(table)
         is_workbook = output is not None and output_format(output) == ".xlsx"
-        source.check_outputs(self.outputs, in_use)
+        source.check_outputs([*self.outputs, *self.further.values()], in_use)
         checkpoints = Checkpoints(output and output.with_name(f".{output.name[:200]}.parts"))
         of_model = Audience.of(in_use)  # reasons quote what it has learnt
         with at_most(self.n_jobs), serial_blas(), only_for(source.audience), only_for(of_model):
-            intake = Intake.of(source, self.label, self.seed, spelling)
+            blanks = {**self.blanks, **self.rules.blanks}
+            shown = Blanked(source, blanks) if blanks else source
+            intake = Intake.of(shown, self.label, self.seed, spelling)
+            rules = self.rules.matched(intake.columns)
             if output and is_workbook:
                 check_size(
                     output, intake.sample.total, len(intake.columns) + len(RESULT_COLUMNS) + 1
                 )
             with naming(source.name):
                 ids = match_names(self.ids, intake.columns)
-                detector, rows, scores = prepare(intake)
+                detector, rows, scores = prepare(intake, rules)
+            breaches = find_breaches(
+                rules, intake, detector.schema_, getattr(rows, "spelling", None)
+            )
             detector, marked, notes = reviewed(detector, self.reviews, intake, rows)
             if scores is not None and detector.feedback_:
                 scores = detector.outlier_scores_ = detector.outlier_score(rows)
+            notes += rules.unheeded(detector.columns_) if scores is None else []
             with naming(source.name):
                 checks = _begin_checks(intake, detector, rows, scores is not None, self.options)
             scored = _score_all(intake, detector, rows, scores, checks, checkpoints)
@@ -200,13 +234,16 @@ class _Job(NamedTuple):
                 with reporting_bugs(check.name):
                     evidence += check.measure()
             relearn = partial(_relearn, detector, rows)
-            resolved = resolve(detector, scored, evidence, marked, scores is not None, relearn)
-            result = Scan(source, detector, scored, resolved, ids)
+            resolved = resolve(
+                detector, scored, evidence, marked, scores is not None, relearn, rules, breaches
+            )
+            result = Scan(source, detector, scored, resolved, ids, self.reviews)
             for path, write in (
                 (save, detector.save),
                 (output, result.write),
                 (cells, result.write_cells),
                 (report, result.report),
+                *((own, partial(_FURTHER_OUTPUTS[n], result)) for n, own in self.further.items()),
             ):
                 if path:
                     write(path)
@@ -275,6 +312,16 @@ def _check_options(given: dict[str, Any]) -> dict[str, Any]:
     return {
         name: given.pop(name) for kind in TABLE_CHECKS for name in kind.options if name in given
     }
+
+
+def _further_outputs(given: dict[str, Any]) -> dict[str, Path]:
+    """Takes them out."""
+    paths = {name: given.pop(name, None) for name in _FURTHER_OUTPUTS}
+    return {name: Path(path) for name, path in paths.items() if path is not None}
+
+
+def _rules(path: PathLike | None) -> Rules:
+    return Rules() if path is None else Rules.read(Path(path))
 
 
 def _reviews(feedback: PathLike | Iterable[PathLike] | None) -> list[Marks]:

@@ -7,6 +7,7 @@ import numpy as np
 from outvote.checks.evidence import Evidence, Scope
 from outvote.checks.series.events import BACKWARDS, STUCK
 from outvote.scanning.causes import Cause
+from outvote.wording.rules import RULE
 
 # The probability from which a finding is an error. It is lowest for the kinds that say what
 # happened to a cell. Those that say only that it is rare, as true values can be, are never errors.
@@ -54,5 +55,5 @@ def _certainty(cause: Cause) -> float:
 def _probabilities(evidence: Evidence) -> np.ndarray:
     if evidence.kind not in _FAULTY_EVENTS and len(evidence.per_row.get("probability", ())):
         return evidence.per_row["probability"]
-    is_fault = evidence.scope == Scope.DUPLICATE or evidence.kind in _FAULTY_EVENTS
+    is_fault = evidence.scope == Scope.DUPLICATE or evidence.kind in (*_FAULTY_EVENTS, RULE)
     return np.full(max(len(evidence.rows), 1), _SURE * is_fault)

@@ -83,6 +83,14 @@ class Cell:
         )
 
     @property
+    def is_mended(self) -> bool:
+        """Whether the expected value is the cell's own with a slip undone, and that is told."""
+        if (self["slip"] or 1) == 1:
+            return False
+        is_near = math.isclose(self.expected, self["estimate"], rel_tol=_NEAR)
+        return self._evidence.kind == "unit" or (is_near and bool(self.features[1:]))
+
+    @property
     def usual(self) -> str:
         """Such as `3 to 9`, or nothing."""
         ends = () if self["usual"] is None else self["usual"][[1, -2]]
@@ -97,18 +105,15 @@ class Cell:
 
 def cell_reason(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Reason:
     cell = Cell(evidence, place, written)
-    remark = _REMARKS.get(cell["check"], _unnamed)(cell)
-    if (slip := cell["slip"] or 1) != 1:
-        words, mended = slip_words(slip), cell.feature.spell(cell.expected)
+    remark, value = _REMARKS.get(cell["check"], _unnamed)(cell), cell.expected
+    if cell.is_mended:
+        words, mended = slip_words(cell["slip"]), cell.feature.spell(cell.expected)
         if evidence.kind == "unit":
             remark = Remark(remark.text, words, f"{cell.shown} for {mended}")
-        if evidence.kind == "unit" or (
-            cell.features[1:] and math.isclose(cell.expected, cell["estimate"], rel_tol=_NEAR)
-        ):
-            remark = remark._replace(text=f"{remark.text}, so it probably {words}")
-    expected = (
-        None if math.isnan(cell.expected) else cell.label or cell.feature.replacement(cell.expected)
-    )
+        remark = remark._replace(text=f"{remark.text}, so it probably {words}")
+    elif cell.features[1:] and cell["estimate"] is not None:
+        value = cell["estimate"]  # which the sentence gives
+    expected = None if math.isnan(value) else cell.label or cell.feature.replacement(value)
     is_amount = (
         isinstance(cell.feature, Number) and cell.feature.is_amount and math.isfinite(cell.value)
     )
@@ -231,6 +236,9 @@ def _predicted(cell: Cell) -> Remark:
     topic = (
         f"is unusual for its {others}" if cell["check"] == "level" else f"disagrees with {others}"
     )
+    if cell.is_mended and (mended := cell.feature.spell(cell.expected)) != usual:
+        text = f"{cell.phrase()}; {mended} would be usual {where}"
+        return Remark(text, topic, f"{cell.shown} for {mended}")
     return Remark(
         f"{cell.phrase()}; about {usual} is usual {where}", topic, f"{cell.shown} for about {usual}"
     )

@@ -13,6 +13,7 @@ from outvote.wording.cells import cell_reason, combination_reason, vector_reason
 from outvote.wording.columns import fault_reason
 from outvote.wording.duplicates import duplicate_reason
 from outvote.wording.reason import Reason
+from outvote.wording.rules import RULE, breach_reason
 from outvote.wording.series import event_reason
 
 _MARKS = {
@@ -51,6 +52,8 @@ def reason_of(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Rea
 
 def _plain(evidence: Evidence, place: int, written: Mapping[str, Any]) -> Reason:
     with reporting_bugs(evidence.kind, next(iter(evidence.columns), None)):
+        if evidence.kind == RULE:
+            return breach_reason(evidence, place)
         if evidence.scope == Scope.CELL:
             return cell_reason(evidence, place, written)
         if evidence.scope == Scope.COLUMN:
