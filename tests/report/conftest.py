@@ -1,5 +1,6 @@
 """A real browser, in which a report must fetch nothing and raise no error."""
 
+import os
 import shutil
 
 import pytest
@@ -11,10 +12,21 @@ from outvote.cli.demo import orders
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
+@pytest.fixture(scope="session")
+def installed():
+    """Finds a browser by any of its names. CI must have it."""
+
+    def find(*names):
+        if not (program := next(filter(None, map(shutil.which, names)), None)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+        return program
+
+    return find
+
+
 @pytest.fixture(scope="module")
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
+def chromium(installed):
+    program = installed("chromium", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 

@@ -74,6 +74,7 @@ def test_marks_download_and_clear(show, download, demo, march):
         "columns": [*cells],
         "findings": [{"id": finding.id, "mark": "fine", **told}],
         "rows": [{"row": row + 1, "mark": "real", "cells": cells}],
+        "fixes": [],
     }
     assert show(outvote.scan(march[:300])).locator("[aria-pressed=true]").count() == 0
     show(demo).locator("#clear-marks").click()
@@ -95,8 +96,7 @@ def test_bars_and_dots_lead_to_their_rows(show, demo):
     page.locator("#scores a").last.click()
     assert demo.scores.argmax() + 1 in numbers(page)
     assert len(numbers(page)) < demo.flagged
-    page.locator("#scores a").first.click()
-    assert "lists none of them" in page.locator("#status").inner_text()
+    assert "ordinary rows" in page.locator("#scores g").first.get_attribute("aria-label")
     assert "none of them matches" in search(page, "no such text")
     page.locator("#map a").last.click()
     assert page.locator(".row:focus").get_attribute("id") == f"row-{demo.scores.argmax() + 1}"

@@ -9,6 +9,8 @@ from outvote.report.geometry import bars
 from outvote.scanning.result import Scan
 from outvote.table.column import Column
 from outvote.table.kinds.number import Number
+from outvote.table.kinds.time import Date
+from outvote.table.times import DAY
 from outvote.wording.findings import Finding
 
 _MOST_COLUMNS, _MOST_FINDINGS, _LEVELS = 200, 8, 3
@@ -52,7 +54,9 @@ def _histogram(ascending: np.ndarray, number: Number) -> dict[str, Any]:
     places = (ascending.clip(low, high) / 2 - low / 2) / (high / 2 - low / 2 or 1)
     counts, step = np.histogram(places, _BINS, (0, 1))[0], _WIDTH / _BINS
     tops = _HEIGHT * (1 - np.sqrt(counts / counts.max()))
-    ends = dict.fromkeys(number.spell(each, exact=True) for each in (low, high))
+    ends = [*dict.fromkeys(number.spell(each, exact=True) for each in (low, high))]
+    if isinstance(number, Date) and 0 <= low <= DAY < high:  # alone, it would be a time of day
+        ends[0] = str(np.datetime64(int(low), "s").astype("M8[D]"))
     return {
         "bars": bars(step * np.arange(_BINS), step - 1, tops, _HEIGHT),
         "span": " to ".join(ends),

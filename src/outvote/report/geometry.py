@@ -8,10 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _LABEL_ROOM, _LETTER_WIDTH = 28, 8  # pixels
+_MOST_TIME_TICKS = 5
+_TIME_STEPS = [("s", 1), ("s", 10), ("m", 1), ("m", 10), ("h", 1), ("h", 3), ("h", 12), ("D", 1)]
+_TIME_STEPS += [("D", 2), ("D", 7), ("D", 14), ("M", 1), ("M", 3), ("M", 6)]
+_TIME_STEPS += [("Y", years) for years in (1, 2, 5, 10, 30, 100, 500, 2000)]
 
 
 def _briefly(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}"
+    """With all the digits of a round value, but none of a float's rounding error."""
+    value = float(f"{value:.12g}")
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return np.format_float_scientific(value, trim="-")
+    return f"{value:z,.12g}"
 
 
 class Axis:
@@ -44,13 +52,19 @@ class Axis:
         return self.start + (bent / 2 - low / 2) / (high / 2 - low / 2) * (self.end - self.start)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """Round values that are not crowded, as places and labels."""
+        """Round values that are neither crowded nor spelt alike, as places and labels."""
         kept: list[tuple[float, str]] = []
-        for value in (each for each in self._round_values() if self.low <= each <= self.high):
-            place, label = self(value), self._spell(value)
-            if all(abs(place - at) >= self._room(label, other) for at, other in kept):
+        for value, label in self._labelled():
+            place = self(value)
+            if all(
+                abs(place - at) >= self._room(label, other) and label != other for at, other in kept
+            ):
                 kept.append((place, label))
         return kept
+
+    def _labelled(self) -> list[tuple[float, str]]:
+        inside = (each for each in self._round_values() if self.low <= each <= self.high)
+        return [(each, self._spell(each)) for each in inside]
 
     def _room(self, label: str, other: str) -> float:
         is_across = self.start < self.end  # an upright axis starts at the foot of the drawing
@@ -73,6 +87,25 @@ class Axis:
         if self._form == "asinh":
             return np.arcsinh(np.clip(values, -1e300, 1e300) / self._unit)
         return np.log(np.maximum(values, 1e-300)) if self._form == "log" else values
+
+
+class TimeAxis(Axis):
+    """Of moments since 1970, counted in a `unit` of so many milliseconds."""
+
+    def _labelled(self) -> list[tuple[float, str]]:
+        ends = (np.array([self.low, self.high]) * self._unit).astype(np.int64).astype("M8[ms]")
+        for unit, size in _TIME_STEPS:
+            first, last = ends.astype(f"M8[{unit}]").astype(np.int64) // size
+            if last - first <= _MOST_TIME_TICKS:
+                break
+        moments = (size * np.arange(first, last + 1)).astype(f"M8[{unit}]")
+        moments = moments[moments >= ends[0]]
+        values = moments.astype("M8[ms]").astype(float) / self._unit
+        labels = (moments.astype("M8[m]") if unit == "h" else moments).astype(str)
+        return [
+            (value, each.replace("T", " ")[5 * ("T" in each) :])
+            for value, each in zip(values, labels, strict=True)
+        ]
 
 
 def bars(lefts: ArrayLike, width: float, tops: ArrayLike, base: float) -> str:

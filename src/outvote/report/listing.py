@@ -6,6 +6,7 @@ from itertools import zip_longest
 import numpy as np
 import polars as pl
 
+from outvote.report.bins import ScoreBins
 from outvote.report.page import clip
 from outvote.scanning.result import Scan
 from outvote.table.text import as_text
@@ -46,6 +47,7 @@ class Listing:
         # What a mark knows its row by.
         self.marked = (scan.source.naming_columns or ["image"]) if self.are_images else self.scored
 
+        self.bins = ScoreBins(scan.scores, scan.model.threshold_)
         wanted = self._wanted(findings)
         told = (name for i in wanted for each in scan.reasons[i] for name in each.columns)
         blamed = set(told) & {each.name for each in scan.model.columns_}
@@ -100,15 +102,26 @@ class Listing:
         ]
 
     def _wanted(self, findings: list[Finding]) -> np.ndarray:
-        """Indices, those that can least be spared first: each finding's own, in turns."""
+        """Indices, those that can least be spared first.
+
+        Those are each finding's own in turns, the oddest, and then some of each flagged bin.
+        """
         scan, positions = self._scan, self._scan.oddest.positions
         own = [np.flatnonzero(np.isin(positions, each.rows)) for each in findings]
-        turns = zip_longest(*(each[:_ROWS_PER_FINDING].tolist() for each in own), fillvalue=0)
+        bins = self.bins.of(scan.scores[positions[: scan.flagged]])
+        binned = [np.flatnonzero(bins == each) for each in np.unique(bins)[::-1]]
         oddest = range(min(max(scan.flagged, _FILLED_TO), len(positions), _MOST_ROWS))
-        wanted = dict.fromkeys([0, *(index for turn in turns for index in turn), *oddest])
+        wanted = dict.fromkeys(
+            [0, *_in_turns(own), *oddest[:_FILLED_TO], *_in_turns(binned), *oddest]
+        )
         affordable = _LISTED_CHARACTERS // (_CELL_OVERHEAD * len(self.marked) + 1)
         most = _MOST_IMAGES if self.are_images else np.clip(affordable, _ALWAYS_LISTED, _MOST_ROWS)
         return np.array([*wanted])[:most]
+
+
+def _in_turns(groups: list[np.ndarray]) -> list[int]:
+    turns = zip_longest(*(each[:_ROWS_PER_FINDING].tolist() for each in groups), fillvalue=0)
+    return [index for turn in turns for index in turn]
 
 
 def _size(cells: dict[str, str | None]) -> int:

@@ -9,29 +9,23 @@ from outvote.report.listing import Listing
 from outvote.scanning.result import Scan
 from outvote.transforms.axes import principal_axes
 
-_BINS = 44
 _TOP_SHARE = 0.05
 _MOST_MEMBERS = 16
 
 
 def score_chart(scan: Scan, listing: Listing) -> dict[str, Any]:
     """A histogram with logarithmic heights, so that a single row shows."""
-    scores, threshold = np.sort(scan.scores), scan.model.threshold_
-    scores = scores[: scores.searchsorted(np.nan)]
-    x = Axis([scores.min(), scores.max(), threshold], 52, 508)
-    if scores.max() > 5 * threshold > 0:
-        x = Axis([x.low, x.high], x.start, x.end, "asinh", threshold)
-    cut, width = x(threshold), (x.end - x.start) / _BINS
-
-    def bin_of(scores: np.ndarray) -> np.ndarray:
-        """Bins start at the cut-off, so that none holds both verdicts."""
-        places = np.ceil((x.exact(scores) - cut) / width)
-        return np.where(scores > threshold, np.maximum(places, 1), np.minimum(places, 0))
-
-    binned = np.concatenate([bin_of(part).astype(np.int16) for part in np.array_split(scores, 16)])
+    scores, binning = np.sort(scan.scores), listing.bins
+    scores, x, cut, width = (
+        scores[: scores.searchsorted(np.nan)],
+        binning.x,
+        binning.cut,
+        binning.width,
+    )
+    binned = np.concatenate([*map(binning.of, np.array_split(scores, 16))])
     firsts = np.flatnonzero(np.append(True, binned[1:] > binned[:-1]))
     bins, counts = binned[firsts], np.diff(firsts, append=len(scores))
-    listed = bin_of(scan.scores[listing.positions])
+    listed = binning.of(scan.scores[listing.positions])
     y = Axis([0.6, max(counts.max(), 10)], 262, 26, "log")
     bars = [
         {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.evidence import Shift
-from outvote.report.geometry import Axis, bars, dots
+from outvote.report.geometry import Axis, TimeAxis, bars, dots
 from outvote.report.listing import Listing
 from outvote.report.traces import trace_chart
 from outvote.scanning.result import Scan
@@ -14,6 +14,7 @@ from outvote.table.column import Feature
 from outvote.table.kinds.category import Category
 from outvote.table.kinds.number import Duration, Number
 from outvote.table.kinds.time import Cycle, Date
+from outvote.table.times import DAY
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
 
@@ -23,7 +24,7 @@ _LEFT, _RIGHT, _TOP, _BASE = 14, 386, 24, 150
 _LEFT_OF_LABELS = 70  # where a plot begins that has labels beside it
 _BINS, _MOST_DOTS, _MOST_STRIPS, _STRIP_HEIGHT = 36, 500, 5, 38
 _USUAL_LEVELS, _ODD_LEVELS = 4, 4
-_TIME_UNITS = (86_400, 3600, 60)  # in seconds
+_TIME_UNITS = (DAY, 3600, 60)  # in seconds
 _LONG_TAIL = 25  # times the typical size, past which an axis is compressed
 
 
@@ -171,6 +172,8 @@ def _shift(shift: Shift, columns: tuple[str, ...]) -> Plot:
 
 def _axis(feature: Number, usual: np.ndarray, odd: np.ndarray, start: int, end: int) -> Axis:
     values = np.r_[usual, odd]
+    if isinstance(feature, Date) and np.abs(values).max() > DAY:  # more than times of day
+        return TimeAxis(values, start, end, unit=1000)
     if isinstance(feature, Date | Duration):
         unit = next((each for each in _TIME_UNITS if np.ptp(values) > 10 * each), 1)
         return Axis(values, start, end, "linear", unit, feature.spell)

@@ -8,6 +8,7 @@ import numpy as np
 
 from outvote.checks.evidence import DUPLICATE, WHOLE_VECTOR
 from outvote.report.columns import glances
+from outvote.report.fixes import OfferedFixes
 from outvote.report.gallery import gallery
 from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.overview import agreement, row_map, score_chart
@@ -20,7 +21,7 @@ from outvote.scanning.result import Scan
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
 
-_SCRIPTS = ["compare", "data", "rows", "marks", "search", "list", "findings", "export"]
+_SCRIPTS = ["compare", "data", "rows", "marks", "search", "list", "charts", "findings", "export"]
 _MOST_FINDINGS, _MOST_LISTED, _MOST_BLAMED = 100, 200, 8
 _MOST_NUMBERS = 12  # of a finding's rows that are not listed
 _MOST_GUILTY, _MOST_GIVEN = 12, 4  # cells beside a row's reasons
@@ -32,6 +33,9 @@ def render(scan: Scan) -> str:
     listing = Listing(scan, findings)
     plots = Plots(scan, listing)
     sparks = Sparks(scan.typical.rows, listing.rows) if scan.model.schema_ else None
+    fixes = OfferedFixes(scan)
+    fixed = fixes.of_rows(listing.positions.tolist())
+    data = script_data(scan, name, findings, listing, fixes.groups)
     return render_page(
         "scan.html",
         _SCRIPTS,
@@ -39,9 +43,11 @@ def render(scan: Scan) -> str:
         name=name,
         noun=scan.source.noun,
         listing=listing,
-        data=script_data(scan, name, findings, listing),
+        data=data,
+        fixes=fixes,
+        earlier=data["earlier"][:_MOST_LISTED],
         findings=[_finding(scan, each, listing, plots) for each in findings],
-        rows=[_row(listing, place, sparks) for place in range(len(listing))],
+        rows=[_row(listing, place, sparks, fixed) for place in range(len(listing))],
         sortable=listing.columns[:MOST_COLUMNS_SHOWN],
         backgrounds=sparks.backgrounds.values() if sparks else [],
         pictures=gallery(scan, listing) if listing.are_images else [],
@@ -60,13 +66,9 @@ def _blamed(scan: Scan) -> list[tuple[str, int]]:
     return Counter(name for each in guilty for name in each).most_common(_MOST_BLAMED)
 
 
-def _guilty(reasons: list[Reason]) -> dict[str, str | None]:
-    """The columns to blame, each with the value that was expected."""
-    guilty: dict[str, str | None] = {}
-    for each in reasons:
-        if each.blames_cell and each.columns:
-            guilty[each.columns[0]] = guilty.get(each.columns[0]) or each.expected
-    return guilty
+def _guilty(reasons: list[Reason]) -> list[str]:
+    """The columns to blame."""
+    return [*dict.fromkeys(r.columns[0] for r in reasons if r.blames_cell and r.columns)]
 
 
 def _finding(scan: Scan, finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]:
@@ -80,7 +82,11 @@ def _finding(scan: Scan, finding: Finding, listing: Listing, plots: Plots) -> di
     }
 
 
-def _row(listing: Listing, place: int, sparks: Sparks | None) -> dict[str, Any]:
+def _row(
+    listing: Listing, place: int, sparks: Sparks | None, fixed: dict[tuple[int, str], Any]
+) -> dict[str, Any]:
+    """What was expected stands once, in a reason. Beside a cell stands only its fix."""
+    row = int(listing.positions[place])
     reasons, cells = listing.reasons[place], listing.cells[place]
     guilty, told = _guilty(reasons), reasons[:MOST_REASONS]
     about_cells = (each for each in told if each.kind not in (DUPLICATE, WHOLE_VECTOR))
@@ -89,6 +95,6 @@ def _row(listing: Listing, place: int, sparks: Sparks | None) -> dict[str, Any]:
         "name": listing.name(cells),
         "reasons": [(each.text, sparks and sparks.of(place, each)) for each in told],
         "untold": len(reasons) - len(told),
-        "guilty": [(n, cells[n], guilty[n]) for n in guilty if n in cells][:_MOST_GUILTY],
+        "guilty": [(n, cells[n], fixed.get((row, n))) for n in guilty if n in cells][:_MOST_GUILTY],
         "given": [(name, cells[name]) for name in given if name in cells][:_MOST_GIVEN],
     }

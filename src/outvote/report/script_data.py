@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from outvote.io.formulas import guarded
+from outvote.report.earlier import earlier_marks
 from outvote.report.listing import MOST_REASONS, Listing
 from outvote.report.page import clip
 from outvote.scanning.result import Scan
@@ -17,7 +18,10 @@ MOST_COLUMNS_SHOWN = 60  # under a row and in the menu for sorting; an export ha
 _LONGEST_TEXT = 1000
 
 
-def script_data(scan: Scan, name: str, findings: list[Finding], listing: Listing) -> dict[str, Any]:
+def script_data(
+    scan: Scan, name: str, findings: list[Finding], listing: Listing, fixes: list[dict[str, Any]]
+) -> dict[str, Any]:
+    marks, earlier = earlier_marks(scan, findings, listing, fixes)
     rows = [
         {
             "number": position + 1,
@@ -35,6 +39,7 @@ def script_data(scan: Scan, name: str, findings: list[Finding], listing: Listing
         "input": name,
         "noun": scan.source.noun,
         "total": len(scan.scores),
+        "flagged": scan.flagged,
         "unlisted": scan.flagged - listing.flagged,
         "columns": listing.columns,
         "columnsShown": MOST_COLUMNS_SHOWN,
@@ -43,6 +48,11 @@ def script_data(scan: Scan, name: str, findings: list[Finding], listing: Listing
         "rows": rows,
         "named": listing.named,
         "findings": [_finding(each, listing) for each in findings],
+        "fixes": [
+            {key: each[key] for key in ("column", "value", "given", "new")} for each in fixes
+        ],
+        "marks": marks,
+        "earlier": earlier,
         "orders": _orders(scan, listing),
         "formulas": _formulas(listing, [row["reason"] for row in rows]),
     }

@@ -7,11 +7,19 @@ function compare(a, b, ascending) {
   return (ascending ? 1 : -1) * (typeof a === "number" ? a - b : collator.compare(a, b));
 }
 
-/** A test of whether a text holds every word of the query. */
+// Letters that Unicode does not take apart into a plain one and an accent.
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" };
+
+function folded(text) {
+  const bare = text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "");
+  return bare.replace(/[ßæœøłđı]/g, (letter) => PLAIN[letter]);
+}
+
+/** A test of whether a text holds every word of the query, whatever its case and accents. */
 function matcher(query) {
-  const words = query.toLowerCase().split(/\s+/);
+  const words = folded(query).replace(/(^|\s)#\s*(?=\S*\d)/g, "$1").split(/\s+/);
   return (text) => {
-    const lower = text.toLowerCase();
-    return words.every((word) => lower.includes(word));
+    const plain = folded(text);
+    return words.every((word) => plain.includes(word));
   };
 }

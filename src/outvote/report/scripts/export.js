@@ -8,12 +8,25 @@ function field(value) {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
+/** A column that has a result's name is kept under another, as in the output of -o. */
+function header() {
+  const results = ["row", ...RESULT_COLUMNS];
+  const taken = new Set([...results, ...data.columns].map((name) => name.toLowerCase()));
+  const own = data.columns.map((name) => {
+    if (!results.includes(name.toLowerCase())) return name;
+    while (taken.has(name.toLowerCase())) name = `input_${name}`;
+    taken.add(name.toLowerCase());
+    return name;
+  });
+  return ["row", ...own, ...RESULT_COLUMNS];
+}
+
 function records(places) {
   const lines = places.map((place) => {
     const { number, cells, score, rank, flagged, reason } = data.rows[place];
     return [number, ...cells, score, rank, flagged, reason, marks[`row:${place}`]];
   });
-  return [["row", ...data.columns, ...RESULT_COLUMNS], ...lines].map((line) => line.map(field));
+  return [header(), ...lines].map((line) => line.map(field));
 }
 
 function forClipboard(places) {
@@ -22,8 +35,11 @@ function forClipboard(places) {
 }
 
 onClick("#download-rows", () => {
-  const lines = records(chosenPlaces()).map((fields) => `${fields.join(",")}\r\n`);
-  download("outliers.csv", "text/csv", `\ufeff${lines.join("")}`); // Excel needs the mark for UTF-8
+  const places = chosenPlaces();
+  const lines = records(places).map((fields) => `${fields.join(",")}\r\n`);
+  const outliers = places.filter((place) => data.rows[place].flagged).length;
+  const name = outliers < data.flagged ? `outliers-${outliers}-of-${data.flagged}` : "outliers";
+  download(`${name}.csv`, "text/csv", `\ufeff${lines.join("")}`); // Excel needs the mark for UTF-8
 });
 onClick("#copy-rows", (button) => copy(forClipboard(chosenPlaces()), button));
 

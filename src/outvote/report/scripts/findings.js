@@ -7,7 +7,7 @@ const findingOf = (item) => data.findings[item.closest(".finding").dataset.place
 /** Of the rows that a search has found, if it has found any of this finding's. */
 function fillFinding(item) {
   const { members } = findingOf(item);
-  const found = members.filter((place) => view.choice.matches && view.choice.places.includes(place));
+  const found = members.filter((place) => choice.matches && choice.places.includes(place));
   const shown = (found.length ? found : members).slice(0, ROWS_IN_FINDING);
   const copies = shown.map((place) => listItems[place].cloneNode(true));
   for (const copy of copies) {
@@ -35,7 +35,7 @@ for (const item of findingItems) {
 }
 onClick(".list-all", (button) => {
   const { members, text } = findingOf(button);
-  chooseAndGo({ places: members, text: `${counted(members.length, data.noun)} of: ${text}` });
+  pickAndGo({ places: members, text: `${counted(members.length, data.noun)} of: ${text}` });
 });
 
 // Paper cannot be clicked, so everything opens for it.
@@ -53,4 +53,12 @@ window.addEventListener("afterprint", () => {
     details.classList.remove("for-print");
   }
 });
-fillOpenFindings();
+// A link to a finding opens it, even if a search has hidden it.
+for (const link of all('a[href^="#finding-"]')) {
+  link.addEventListener("click", () => {
+    const item = one(link.hash);
+    if (item.hidden) change({ query: "" }, true);
+    one("details", item).open = true;
+  });
+}
+change(history.state?.view);

@@ -1,10 +1,11 @@
-// The list of rows: which it shows, and in what order.
+// The list of rows: which it shows, and in what order. The browser's history keeps both.
 
 const PAGE = 30;
-const everything = { places: [...data.rows.keys()], text: "" };
 const searchBox = one("#search");
 const orders = new Map(data.orders);
-const view = { choice: everything, limit: PAGE, ascending: true };
+// `picked` is what a bar or a finding led to, and a search takes its place.
+const view = { query: "", picked: null, by: "rank", ascending: true, onlyOutliers: false, limit: PAGE };
+let choice = null; // the places that follow from the view, with a text that says what they are
 
 function sortKey(by) {
   if (by === "rank") return (place) => place;
@@ -14,14 +15,16 @@ function sortKey(by) {
 }
 
 function chosenPlaces() {
-  const key = sortKey(one("#sort").value);
-  return [...view.choice.places].sort((a, b) => compare(key(a), key(b), view.ascending));
+  const key = sortKey(view.by);
+  return choice.places
+    .filter((place) => data.rows[place].flagged || !view.onlyOutliers)
+    .sort((a, b) => compare(key(a), key(b), view.ascending));
 }
 
-function showList() {
+function showList(limit = view.limit) {
   const places = chosenPlaces();
-  const shown = places.slice(0, view.limit);
-  const name = data.columns[one("#sort").value];
+  const shown = places.slice(0, limit);
+  const name = data.columns[view.by];
   for (const item of listItems) item.hidden = true;
   for (const place of shown) {
     const item = listItems[place];
@@ -34,16 +37,31 @@ function showList() {
   one("#more span").textContent = `Showing ${shown.length} of ${places.length}.`;
 }
 
-/** Narrows the list. Only a search, which has `matches`, narrows the findings too. */
-function choose(choice) {
-  Object.assign(view, { choice, limit: PAGE });
-  if (!choice.matches) searchBox.value = "";
+/** Only a search, whose choice has `matches`, narrows the findings too. */
+function showView() {
+  const query = view.query.trim();
+  choice = query ? search(query) : (view.picked ?? { places: [...data.rows.keys()], text: "" });
+  if (searchBox.value !== view.query) searchBox.value = view.query;
+  one("#sort").value = view.by;
+  one("#direction").textContent = view.ascending ? "Ascending" : "Descending";
+  one("#only-outliers").checked = view.onlyOutliers;
   one("#status output").value = choice.text;
-  one("#status").classList.toggle("active", choice !== everything);
+  one("#status").classList.toggle("active", !!choice.text);
   showList();
   document.dispatchEvent(new CustomEvent("chosen", { detail: choice }));
   // Whatever is scrolled to must clear the toolbar, whose height has just changed.
   document.documentElement.style.scrollPaddingTop = `${one("#toolbar").offsetHeight + 12}px`;
+}
+
+/** A step is one that Back undoes. In a notebook, Back belongs to the notebook. */
+function change(changes, isStep = false) {
+  Object.assign(view, changes);
+  try {
+    history[isStep && window === top ? "pushState" : "replaceState"]({ view }, "");
+  } catch {
+    // Browsers limit how often the history may change, and the next change will make up for it.
+  }
+  showView();
 }
 
 function goTo(target) {
@@ -51,42 +69,37 @@ function goTo(target) {
   target.scrollIntoView();
 }
 
-function chooseAndGo(choice) {
-  choose(choice);
+function pickAndGo(picked) {
+  change({ query: "", picked, limit: PAGE }, true);
   goTo(one("#rows"));
 }
 
+function goToRow(place) {
+  const isChosen = choice.places.includes(place);
+  change(isChosen ? {} : { query: "", picked: null }, true);
+  change({ limit: Math.max(view.limit, chosenPlaces().indexOf(place) + 1) });
+  goTo(listItems[place]);
+}
+
 searchBox.addEventListener("input", () => {
-  const query = searchBox.value.trim();
-  choose(query ? search(query) : everything);
+  change({ query: searchBox.value, picked: null, limit: PAGE });
   if (one("#results").getBoundingClientRect().top < 0) one("#results").scrollIntoView();
 });
-one("#sort").addEventListener("change", showList);
-onClick("#direction", (button) => {
-  view.ascending = !view.ascending;
-  button.textContent = view.ascending ? "Ascending" : "Descending";
-  showList();
+one("#sort").addEventListener("change", ({ target }) => change({ by: target.value }));
+one("#only-outliers").addEventListener("change", ({ target }) => {
+  change({ onlyOutliers: target.checked });
 });
+onClick("#direction", () => change({ ascending: !view.ascending }));
 onClick("#status button", () => {
-  choose(everything);
+  change({ query: "", picked: null, limit: PAGE }, true);
   searchBox.focus({ preventScroll: true });
 });
 onClick("#more button", () => {
   const next = listItems[chosenPlaces()[view.limit]];
-  view.limit = Infinity;
-  showList();
+  change({ limit: data.rows.length });
   next.focus({ preventScroll: true });
 });
-onClick("#scores a", (bar) => {
-  const places = JSON.parse(bar.dataset.members);
-  const text = `${bar.getAttribute("aria-label")}. This page lists ${places.length || "none"} of them.`;
-  chooseAndGo({ places, text });
-});
-onClick("#map a", (dot) => {
-  const place = Number(dot.dataset.place);
-  if (!view.choice.places.includes(place)) choose(everything);
-  view.limit = Math.max(view.limit, chosenPlaces().indexOf(place) + 1);
-  showList();
-  goTo(listItems[place]);
-});
-choose(everything);
+window.addEventListener("beforeprint", () => showList(Infinity));
+window.addEventListener("afterprint", () => showList());
+// A link within the page makes an entry of its own, which starts without a state.
+window.addEventListener("popstate", () => change(history.state?.view));

@@ -3,9 +3,9 @@
 const MOST_NAMES_TOLD = 3;
 const rowTexts = data.rows.map((row) => [row.reason, ...row.cells].join(" "));
 
-/** "row 12" is that row alone. A bare 12 is that row, and any that holds those digits. */
+/** "row 12" is that row alone. A bare 12 or #12 is that row, and any that holds those digits. */
 function search(query) {
-  const [, prefix, digits] = query.match(/^(row |image )?\s*([\d,]+)$/i) ?? [];
+  const [, prefix, digits] = query.match(/^(row |image )?\s*#?\s*([\d,]+)$/i) ?? [];
   const number = digits ? Number(digits.replaceAll(",", "")) : null;
   const matches = prefix ? () => false : matcher(query);
   const places = [...data.rows.keys()].filter(
