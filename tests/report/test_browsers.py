@@ -157,7 +157,9 @@ def test_a_review(firefox, demo, tmp_path):
 
 
 def test_a_tables_marks_last_through_two_more_scans(browser, review):
-    table = with_cells(shop(600), city={7: "birmingam"}, price={9: -999}, total={11: 90_000})
+    table = with_cells(
+        shop(300).drop("quantity"), city={7: "birmingam"}, price={9: -999}, total={11: 87_654.32}
+    )
     first = outvote.scan(table)
     download = review(first)
     mark(browser, first, next(f.id for f in first.findings if 11 in f.rows), "fine")
@@ -171,7 +173,7 @@ def test_a_tables_marks_last_through_two_more_scans(browser, review):
     assert browser.count(":is(#earlier, #fixes) [aria-pressed=true]") == 2
     browser.click(".fix[data-place='1'] [value=refused]")
 
-    week = with_cells(shop(300, 1), city={2: "birmingam"}, price={3: -999})
+    week = with_cells(shop(150, 1), city={2: "birmingam"}, price={3: -999})
     third = outvote.score(first.model, week, feedback=(marks := download()))
     assert third.fixes["row", "new"].rows() == [(2, "Birmingham (UK)")]
     assert not outvote.score(first.model, table, feedback=marks).flags[11]
@@ -195,8 +197,8 @@ def test_a_series_marks_last_through_two_more_scans(browser, review):
 
 
 def test_a_failed_batchs_marks_last_through_two_more_scans(browser, review):
-    model = outvote.scan(shop(600).drop("total")).model
-    batch = shop(400, 1).with_columns(pl.col("price") * 100, quantity=None)
+    model = outvote.scan(shop(300).drop("total")).model
+    batch = shop(200, 1).with_columns(pl.col("price") * 100, quantity=None)
     scan = outvote.score(model, batch)
     for name in ("batch:scale:price", "batch:blanks:quantity"):
         assert not scan.passed

@@ -83,6 +83,12 @@ def test_a_row_shows_one_expected_value_and_its_fix_follows_the_review(show, ord
     assert not page.is_visible("#row-6 .fixed")
 
 
+def test_an_estimate_gives_way_to_a_fix(show, demo):
+    row, value, new = demo.fixes.filter(column="weight_kg")["row", "value", "new"].row(0)
+    said = show(demo).inner_text(f"#row-{row + 1} .why")
+    assert {*map(float, re.findall(r"\d+\.\d+", said))} == {float(value), float(new)}
+
+
 def test_past_the_limit_every_red_bar_has_rows_and_exports_own_up(show, download):
     page = show(outvote.scan(normal(3000, 2), contamination=0.5))
     assert page.locator("#scores a .odd").count() > 5

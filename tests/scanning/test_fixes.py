@@ -16,12 +16,16 @@ from outvote.scanning.fixes.notation import Notation
 CLEAN = shop(800).with_columns(country=pl.lit("Britain"))
 CLEAN = CLEAN.with_columns(tip=np.random.default_rng(1).uniform(1, 9, 800).round(2))
 CLEAN = CLEAN.with_columns(paid=(pl.col("total") + pl.col("tip")).round(2))
+WEIGHTS = np.random.default_rng(2).lognormal(1, 0.2, 800).round(2)
+CLEAN = CLEAN.with_columns(weight=WEIGHTS, line=pl.int_range(1, 801))
 LONDON, GLASGOW = (CLEAN["city"].eq(each).arg_true().to_list() for each in ("london", "glasgow"))
 DIRTY = with_cells(
     CLEAN,
     city={LONDON[0]: "lodnon", GLASGOW[0]: "glas-gow"},
     region={LONDON[1]: "scotland"},
-    price={100: round(100 * CLEAN["price"][100], 2), 101: -999, 102: 987.65},
+    weight={100: round(100 * CLEAN["weight"][100], 2), 101: -999, 102: 987.65},
+    price={106: 987.65},
+    line={107: 90_000},
     paid={103: 7777.77},
     country={104: "test", 105: "France"},
 )
@@ -51,8 +55,10 @@ def test_only_what_is_sure_is_changed(scan):
         (LONDON[0], "city"): "london",
         (GLASGOW[0], "city"): "glasgow",
         (LONDON[1], "region"): "south",
-        (100, "price"): str(CLEAN["price"][100]),
-        (101, "price"): None,
+        (100, "weight"): str(CLEAN["weight"][100]),
+        (101, "weight"): None,
+        (106, "price"): str(CLEAN["price"][106]),
+        (107, "line"): "108",
         (103, "paid"): str(CLEAN["paid"][103]),
         (104, "country"): "Britain",
         (800, None): None,
@@ -67,6 +73,22 @@ def test_a_small_batch_is_fixed_by_what_the_model_learnt(scan):
     assert changes(later) == {(0, "region"): "scotland", (2, "City"): "london"}
 
 
+def test_a_column_that_changed_as_a_whole_is_left_whole(scan):
+    grams = pl.when(pl.int_range(800) > 100).then(pl.col("weight") * 1000).otherwise("weight")
+    later = outvote.score(scan.model, CLEAN.with_columns(weight=grams.round(2)))
+    assert not later.passed and not len(later.fixes)
+
+
+def test_a_key_mends_junk_but_not_a_value_that_several_of_its_rows_share():
+    rng, rows = np.random.default_rng(0), np.arange(900)
+    names = np.array([f"town {letter * 3}" for letter in "abcdefghijklmnopqr"])[rows % 18]
+    state = np.where(rows % 18 < 6, "sold in time", "kept")
+    table = pl.DataFrame({"town": names, "state": state, "size": rng.normal(size=900).round(2)})
+    unsold = with_cells(table, state=dict.fromkeys(range(0, 90, 18), "not sold in time"))
+    scan = outvote.scan(with_cells(unsold, state={1: "#REF!"}))
+    assert changes(scan) == {(1, "state"): "sold in time"}
+
+
 def test_a_word_a_number_that_lost_digits_and_a_possible_refund_stay():
     table = CLEAN.select("order", "price", "city").cast(pl.String)
     scan = outvote.scan(with_cells(table, price={3: "95x", 4: "0.02", 5: "-21.5", 6: "0.2153"}))
@@ -79,7 +101,7 @@ def test_the_log_undoes_the_fixed_file(scan, tmp_path, ending):
     scan.write_fixed(path := tmp_path / f"fixed.{ending}")
     scan.write_changes(tmp_path / "log.csv")
     fixed = getattr(pl, f"read_{ending}")(path)
-    assert fixed.schema == DIRTY.schema and fixed["price"][100] == CLEAN["price"][100]
+    assert fixed.schema == DIRTY.schema and fixed["weight"][100] == WEIGHTS[100]
     rows, log = [*map(list, fixed.cast(pl.String).rows())], pl.read_csv(tmp_path / "log.csv")
     for row, column, value in log["row", "column", "value"].rows():
         if column is None:
@@ -118,21 +140,29 @@ def test_choices_reach_later_files_and_stay_in_the_model(scan, tmp_path):
         tmp_path,
         {"column": "city", "value": "lodnon", "new": "London", "mark": "accepted"},
         {"column": "country", "value": "France", "new": None, "mark": "accepted"},
-        {"column": "price", "value": "-999.0", "mark": "refused"},
+        {"column": "weight", "value": "-999.0", "mark": "refused"},
         region | {"new": "east", "mark": "accepted"},
         {"column": None, "mark": "refused"},
     )
     outvote.score(scan.model, DIRTY, feedback=marks).model.save(tmp_path / "m.outvote")
     expected = changes(scan) | {(LONDON[0], "city"): "London", (LONDON[1], "region"): "east"}
-    del expected[101, "price"], expected[800, None]
+    del expected[101, "weight"], expected[800, None]
     later = outvote.score(tmp_path / "m.outvote", DIRTY)
     assert changes(later) == expected | {(105, "country"): None}
+
+
+def test_an_edit_stays_one_cell_of_text(scan, tmp_path):
+    DIRTY.write_csv(tmp_path / "in.csv")
+    edit = {"column": "city", "value": "lodnon", "new": '=A1,"b"\n', "mark": "accepted"}
+    marks = choosing(tmp_path, edit)
+    outvote.score(scan.model, tmp_path / "in.csv", feedback=marks, fix=tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["city"][LONDON[0]] == "'" + edit["new"]
 
 
 @pytest.mark.parametrize(
     ("fix", "cause"),
     [
-        ({"column": "price", "value": "-999.0", "new": "n/k", "mark": "accepted"}, "cannot hold"),
+        ({"column": "weight", "value": "-999.0", "new": "n/k", "mark": "accepted"}, "cannot hold"),
         ({"column": "price", "value": "1", "mark": "accepted"}, "'new' is missing"),
         ({"column": "price", "value": "1", "mark": "yes"}, "'accepted' or 'refused'"),
         ({"column": "price", "value": 1, "mark": "refused"}, "'value' must be text"),

@@ -20,7 +20,9 @@ from outvote.io.streams import open_text
 from outvote.io.style import Style
 from outvote.io.writers import output_format, write_table
 
-NO_CHANGES = pl.DataFrame(schema={"row": pl.Int64, "column": pl.String, "new": pl.String})
+NO_CHANGES = pl.DataFrame(
+    schema={"row": pl.Int64} | dict.fromkeys(["column", "value", "new"], pl.String)
+)
 
 
 def write_copy(
@@ -30,7 +32,7 @@ def write_copy(
     is_kept: np.ndarray,
     changes: pl.DataFrame | None = None,
 ) -> None:
-    """`changes` has the `row`, `column` and `new` text of cells, in the order of the rows.
+    """`changes` has the `row`, `column`, old `value` and `new` text of cells, in the rows' order.
 
     A text file that stays one is copied line by line, with its encoding, quotes and title. Its
     notes and totals go only into a copy that is given `changes`, since that is the whole table.
@@ -108,7 +110,9 @@ def _lines(
 ) -> Iterator[str]:
     """The file's records are matched with the rows that were read, to tell those from the rest."""
     places = {name: place for place, name in enumerate(file.schema())}
-    pending = (NO_CHANGES if changes is None else changes)["row", "column", "new"].iter_rows()
+    numbers, names, old, new = (NO_CHANGES if changes is None else changes)[NO_CHANGES.columns]
+    new = guarded(new).zip_with(guarded(old) == old, new)  # no formula appears where there was none
+    pending = zip(numbers, names, new, strict=True)
     rows = (cells for part in source.parts() for cells in part.fill_null("").iter_rows())
     row, wanted, change = 0, next(rows, None), next(pending, None)
     with open_text(file.path, file._encoding) as stream, progress("Writing", None) as advance:
@@ -152,8 +156,6 @@ def _with_cell(record: str, place: int, new: str, file: DelimitedFile) -> str:
     cell = rf'(?:"(?:[^"]|"")*+"|[^{separator}\r\n]*+)'
     found = re.match(rf"(?:{padding}{cell}{separator}){{{place}}}{padding}({cell})", record)
     assert found
-    old, safe = found[1].strip('"'), guarded(pl.Series([found[1].strip('"'), new]))
-    new = safe[1] if safe[0] == old else new  # no formula appears where there was none
     is_alone = found[1] == record.rstrip("\r\n")  # and an empty line would be no row
     if (
         (found[1].startswith('"') and new)

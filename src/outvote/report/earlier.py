@@ -37,7 +37,7 @@ def _findings(scan: Scan, findings: list[Finding]) -> Iterator[Mark]:
     """One that is shown though it was marked fine has worsened, so the mark is not for it."""
     keys = {each.id: f"finding:{place}" for place, each in enumerate(findings)}
     for each in {f.id: f for marks in scan.reviews for f in marks.findings}.values():
-        entry = {"id": each.id, "mark": _word(each.is_real), "text": each.text}
+        entry: dict[str, Any] = {"id": each.id, "mark": _word(each.is_real), "text": each.text}
         entry |= {"weight": each.weight, "count": each.size}
         yield "findings", keys.get(each.id) if each.is_real else None, entry, each.text
 

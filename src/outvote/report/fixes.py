@@ -33,10 +33,11 @@ class OfferedFixes:
         groups = lines.group_by(_SUBJECT, maintain_order=True).agg(
             pl.first("new", "reason", "mark"),
             count=pl.len(),
+            is_one=pl.col("new").n_unique() == 1,  # or else one choice could not stand for all
             numbers=pl.col("row").head(_MOST_NUMBERS) + 1,
         )
         size = pl.sum_horizontal(pl.col("value", "given", "new").str.len_chars())
-        shown = groups.filter(size <= _LONGEST_FIX)
+        shown = groups.filter("is_one", size <= _LONGEST_FIX)
         shown = shown.sort("count", descending=True, maintain_order=True).head(_MOST_FIXES)
         self.total = len(groups)
         self.groups = [each | {"given": json.loads(each["given"])} for each in shown.to_dicts()]

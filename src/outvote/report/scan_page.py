@@ -1,10 +1,12 @@
 """The report of `scan` and `score`. Its size is bounded, whatever the input's."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from outvote.checks.evidence import DUPLICATE, WHOLE_VECTOR
 from outvote.report.columns import glances
@@ -18,6 +20,7 @@ from outvote.report.script_data import MOST_COLUMNS_SHOWN, script_data
 from outvote.report.sparks import Sparks
 from outvote.report.twins import side_by_side
 from outvote.scanning.result import Scan
+from outvote.scanning.rules.blanks import is_among
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
 
@@ -71,6 +74,16 @@ def _guilty(reasons: list[Reason]) -> list[str]:
     return [*dict.fromkeys(r.columns[0] for r in reasons if r.blames_cell and r.columns)]
 
 
+def _text(reason: Reason, fix: dict[str, Any] | None) -> str:
+    """A reason that estimates the cell gives way to the fix, if that has another value."""
+    if not (fix and fix["new"] and not fix["mark"] and reason.expected and reason.columns[1:]):
+        return reason.text
+    numbers = pl.Series(re.findall(r"-?[\d,.]*\d", reason.text), dtype=pl.String)
+    if fix["new"] in reason.text or is_among(numbers, [fix["new"]]).any():
+        return reason.text
+    return f"{fix['column']} is {fix['value']}: {fix['reason']}"
+
+
 def _finding(scan: Scan, finding: Finding, listing: Listing, plots: Plots) -> dict[str, Any]:
     unlisted = finding.rows[~np.isin(finding.rows, listing.positions)]
     return {
@@ -83,7 +96,7 @@ def _finding(scan: Scan, finding: Finding, listing: Listing, plots: Plots) -> di
 
 
 def _row(
-    listing: Listing, place: int, sparks: Sparks | None, fixed: dict[tuple[int, str], Any]
+    listing: Listing, place: int, sparks: Sparks | None, fixed: dict[tuple, Any]
 ) -> dict[str, Any]:
     """What was expected stands once, in a reason. Beside a cell stands only its fix."""
     row = int(listing.positions[place])
@@ -93,7 +106,10 @@ def _row(
     given = dict.fromkeys(n for each in about_cells for n in each.columns if n not in guilty)
     return {
         "name": listing.name(cells),
-        "reasons": [(each.text, sparks and sparks.of(place, each)) for each in told],
+        "reasons": [
+            (_text(each, fixed.get((row, *each.columns[:1]))), sparks and sparks.of(place, each))
+            for each in told
+        ],
         "untold": len(reasons) - len(told),
         "guilty": [(n, cells[n], fixed.get((row, n))) for n in guilty if n in cells][:_MOST_GUILTY],
         "given": [(name, cells[name]) for name in given if name in cells][:_MOST_GIVEN],

@@ -198,7 +198,8 @@ class _Job(NamedTuple):
     ) -> Scan:
         """`prepare` gives the detector, the sample as it reads it, and any scores from fitting."""
         output, cells, report, save = self.outputs
-        in_use = [*in_use, *(each.path for each in [*self.reviews, self.rules] if each.path)]
+        in_use = [*in_use, *(marks.path for marks in self.reviews)]
+        in_use += filter(None, [self.rules.path])
         tables = [cells, *(path for name, path in self.further.items() if name != "propose_rules")]
         for table in filter(None, tables):
             output_format(table)
@@ -243,10 +244,11 @@ class _Job(NamedTuple):
                 (output, result.write),
                 (cells, result.write_cells),
                 (report, result.report),
-                *((own, partial(_FURTHER_OUTPUTS[n], result)) for n, own in self.further.items()),
             ):
                 if path:
                     write(path)
+            for name, path in self.further.items():
+                _FURTHER_OUTPUTS[name](result, path)
         checkpoints.clear()
         return result
 

@@ -111,8 +111,6 @@ def cell_reason(evidence: Evidence, place: int, written: Mapping[str, Any]) -> R
         if evidence.kind == "unit":
             remark = Remark(remark.text, words, f"{cell.shown} for {mended}")
         remark = remark._replace(text=f"{remark.text}, so it probably {words}")
-    elif cell.features[1:] and cell["estimate"] is not None:
-        value = cell["estimate"]  # which the sentence gives
     expected = None if math.isnan(value) else cell.label or cell.feature.replacement(value)
     is_amount = (
         isinstance(cell.feature, Number) and cell.feature.is_amount and math.isfinite(cell.value)

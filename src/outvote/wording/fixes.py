@@ -14,6 +14,8 @@ _REASONS = {
     "scale": "off by a power of ten",
     "sign": "the wrong sign",
     "sum": "the sum with {} decides it",
+    "formula": "it follows exactly from {} in other rows",
+    "run": "the numbers before and after it leave no other",
     "key": "{} decides it",
     "copy": "it is the same as {} in other rows",
     "constant": "nearly every other row has this value",

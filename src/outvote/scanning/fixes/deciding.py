@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 
 from outvote.core.faults import reporting_bugs
@@ -16,16 +16,18 @@ _SURE = 0.9  # the least chance that the new value is the right one
 _MOST_ODDS = 1000
 
 
-def sure_repairs(reference: Reference) -> Iterator[tuple[str, list[Repair]]]:
+def sure_repairs(
+    reference: Reference, left_out: Container[str] = ()
+) -> Iterator[tuple[str, list[Repair]]]:
     """By column. A filler that nothing decides gets an empty text."""
-    sources = [
+    sources: list[Callable[[str], Iterator[Repair]]] = [
         partial(faults.repairs, reference),
         partial(spellings.repairs, reference),
         Numbers(reference).repairs,
         Keys(reference).repairs,
     ]
     for name, probabilities in reference.probabilities.items():
-        if not len(reference.wrong(name)):
+        if name in left_out or not len(reference.wrong(name)):
             continue
         accounts, found = defaultdict[int, list[tuple[int, Repair]]](list), {}
         with reporting_bugs("fixes", name):

@@ -1,19 +1,22 @@
-"""Values that another cell of the row decides: as a key, or because the two are always the same."""
+"""Values that another cell of the row decides: as a key, or because it holds them too."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 
 import numpy as np
 
 from outvote.checks.cells.measures.writing import vocabulary
 from outvote.operators.tokens import TEXT, TokenCounts
-from outvote.scanning.fixes.reference import Reference, Repair
+from outvote.scanning.fixes.reference import DOUBTFUL, Reference, Repair
 from outvote.stats.groups import PairCounts
 from outvote.table.kinds.category import Category
 
 _MOST_KEYS = 60
 _COMPARABLE = 4  # a group is judged by the groups of up to so many times its rows
+_EXACT = 0.98  # the chance from which a key is taken to have no exceptions
+_MOST_ALIKE = 2  # more rows of a group that share another value are a sort of their own
+_PLACEHOLDER = TEXT.index("placeholder")
 _USUAL = 0.9  # of a column's cells: any key seems to decide a value that so many have
 
 
@@ -23,32 +26,44 @@ class Keys:
         self._digests = cache(lambda name: self._table.text(name).hash().to_numpy())
 
     def repairs(self, name: str) -> Iterator[Repair]:
-        """A rare value may well be true, so only junk gives way to what nearly all rows have."""
+        """A rare value may well be true. So only junk gives way to what nearly all rows have, or
+        to a key that has exceptions, unless another source agrees.
+        """
         codes, roles = self._reference.codes(name), self._table.roles
-        others = [each for each, role in roles.items() if each != name and role != "prose"]
+        others = [n for n, role in roles.items() if n != name and role != "prose"][:_MOST_KEYS]
+        found = [*self._by_model(name)]
+        for other in others:
+            found += self._by_copy(name, other)
+        if codes.max() < np.count_nonzero(codes):
+            best = np.zeros((2, len(codes)))
+            for key in [None, *others]:
+                found += self._by_key(name, key, best)
         right = self._table.text(name).filter(self._reference.is_right(name)).drop_nulls()
         counts = right.str.to_lowercase().rename("text").value_counts(normalize=True)
         usual = counts.filter(counts["proportion"] > _USUAL)["text"].to_list()
-        found = [*self._by_model(name)]
-        for other in others[:_MOST_KEYS]:
-            found += self._by_copy(name, other)
-        if codes.max() < np.count_nonzero(codes):
-            for key in [None, *others[:_MOST_KEYS]]:
-                found += self._by_key(name, key)
-        # Columns of the same few labels, such as yes and no, agree by chance.
-        unlike = (each for each in others if not self._has(each, usual[0]))
-        junk = self._junk(name, [*islice(unlike, _MOST_KEYS)]) if usual else set()
-        return (each for each in found if each.new.lower() not in usual or each.place in junk)
+        junk = self._junk(name, others) if found else set()
+        cases = [
+            (each.given, *(self._reference.codes(n)[each.place] for n in (name, *each.given)))
+            for each in found
+        ]
+        rows = Counter(case for case, _ in {*zip(cases, (e.place for e in found), strict=True)})
+        for each, case in zip(found, cases, strict=True):
+            is_exact = each.chance >= _EXACT and rows[case] <= _MOST_ALIKE
+            if each.place in junk or (is_exact and each.new.lower() not in usual):
+                yield each
+            else:
+                yield each._replace(chance=min(each.chance, DOUBTFUL))
 
-    def _by_key(self, name: str, key: str | None) -> Iterator[Repair]:
+    def _by_key(self, name: str, key: str | None, best: np.ndarray) -> Iterator[Repair]:
         """The value of the row's group. Without a `key`, the whole column is one group.
 
         Its chance is the share of the right cells that their own groups would have given back,
-        by Laplace's rule of succession.
+        by Laplace's rule of succession. `best` keeps each row's value and chance from earlier
+        keys, so that many keys do not all say the same.
         """
         reference, given = self._reference, () if key is None else (key,)
         values = reference.codes(name)
-        groups = reference.codes(key) if given else np.ones(len(values), np.int64)
+        groups = reference.codes(given[0]) if given else np.ones(len(values), np.int64)
         is_usable = reference.is_right(*given) & (groups > 0)
         known = np.flatnonzero(is_usable & reference.is_right(name))
         sizes, wrong = np.bincount(groups[known], minlength=groups.max() + 1), reference.wrong(name)
@@ -61,19 +76,34 @@ class Keys:
         chances = np.minimum((passed + 1) / (tested + 2), agreeing[own] / sizes[own])
         examples = np.zeros(values.max() + 1, np.int64)
         examples[values[known]] = known
+        is_better = chances > best[1, wrong]
         is_told = (leaders[own] > 0) & (chances > 0.5)
+        is_told &= is_better | (leaders[own] != best[0, wrong])
+        best[:, wrong[is_better]] = leaders[own[is_better]], chances[is_better]
         texts = self._table.text(name)[examples[leaders[own[is_told]]]]
         for place, text, chance in zip(wrong[is_told], texts, chances[is_told], strict=True):
             yield Repair(int(place), text, chance, "key" if given else "constant", given)
 
     def _by_copy(self, name: str, other: str) -> Iterator[Repair]:
-        reference = self._reference
+        """The other cell, or the stretch of it that holds this one: a year within a date, say."""
+        reference, ours, theirs = self._reference, self._table.text(name), self._table.text(other)
         is_usable = reference.is_right(other) & (reference.codes(other) > 0)
-        are_same = self._are_same(name, other)[is_usable & reference.is_right(name)]
-        if (chance := (are_same.sum() + 1) / (len(are_same) + 2)) > 0.5:
+        known = np.flatnonzero(is_usable & reference.is_right(name) & (reference.codes(name) > 0))
+        if not len(known):
+            return
+        part, whole = (each[int(known[len(known) // 2])] for each in (ours, theirs))
+        if part not in whole:
+            return
+        if part != whole:
+            theirs = theirs.str.slice(whole.rindex(part), len(part))
+            is_usable &= (theirs.str.len_chars() == len(part)).fill_null(False).to_numpy()
+        are_same = ours.eq_missing(theirs).to_numpy()[is_usable & reference.is_right(name)]
+        # A stretch can agree by chance with a value that many rows have.
+        tested = len(are_same) if part == whole else min(len(are_same), 10 * ours[known].n_unique())
+        if (chance := (are_same.mean() * tested + 1) / (tested + 2)) > 0.5:
             places = (wrong := reference.wrong(name))[is_usable[wrong]]
-            for place, text in zip(places.tolist(), self._table.text(other)[places], strict=True):
-                yield Repair(place, text, chance, "copy", (other,))
+            for place, text in zip(places.tolist(), theirs[places], strict=True):
+                yield Repair(place, text, chance, "copy" if part == whole else "key", (other,))
 
     def _by_model(self, name: str) -> Iterator[Repair]:
         """The keys that the model learnt, which a small batch is too short to show."""
@@ -87,18 +117,20 @@ class Keys:
                         yield Repair(place, new, 1 - doubts[place], "key", given)
 
     def _junk(self, name: str, others: list[str]) -> set[int]:
-        """The wrong cells that hold a placeholder such as `test`, or another column's value."""
+        """The wrong cells that hold no value of this column at all.
+
+        Those are fillers, words among numbers, placeholders such as `test`, and copies of a cell
+        beside them from a column that has nothing else in common with theirs.
+        """
         reference, wrong = self._reference, self._reference.wrong(name)
         texts, digests = self._table.text(name)[wrong], self._digests(name)
-        measured = TokenCounts.fit(texts, False, vocabulary()).apply(texts)
-        is_copied = np.any([self._are_same(name, each)[wrong] for each in others], axis=0)
-        is_new = ~np.isin(digests[wrong], digests[reference.is_right(name)])
-        # Any short text, such as 1 or Y, is in some other cell by chance.
-        is_copied = is_copied & is_new & (texts.str.len_chars().to_numpy() > 1)
-        return {*wrong[(measured[:, TEXT.index("placeholder")] > 0) | is_copied].tolist()}
-
-    def _has(self, name: str, lower: str) -> bool:
-        return (self._table.text(name).str.to_lowercase() == lower).any()
-
-    def _are_same(self, name: str, other: str) -> np.ndarray:
-        return self._digests(name) == self._digests(other)
+        is_junk = TokenCounts.fit(texts, False, vocabulary()).apply(texts)[:, _PLACEHOLDER] > 0
+        for each in reference.evidence:
+            if each.columns[0] == name and each.kind in ("filler", "stray"):
+                is_junk |= np.isin(wrong, each.rows)
+        right = np.unique(digests[reference.is_right(name) & (reference.codes(name) > 0)])
+        for other in others:
+            is_copied = (digests == self._digests(other))[wrong]
+            if is_copied.any() and not np.isin(self._digests(other), right).any():
+                is_junk |= is_copied
+        return {*wrong[is_junk].tolist()}

@@ -54,9 +54,11 @@ def list_fixes(
 
 
 def _repairs(model: Detector, scored: Scored, evidence: list[Evidence]) -> Iterator[Fix]:
+    """None in a column that has changed as a whole, whose right cells are in doubt too."""
+    changed = {name for each in evidence if each.scope == Scope.BATCH for name in each.columns}
     for reference in references(model, scored, evidence):
         cells, positions = reference.held.cells, reference.held.positions
-        for name, repairs in sure_repairs(reference):
+        for name, repairs in sure_repairs(reference, changed):
             (column,) = model.find_columns([name], cells.columns)
             values = as_written(cells[column][[each.place for each in repairs]])
             texts = pl.Series([each.new or None for each in repairs], dtype=pl.String)

@@ -1,8 +1,9 @@
-"""Numbers that a power of ten, a sign or an exact sum puts right. None is ever estimated."""
+"""Numbers that a power of ten, a sign, a formula or a run puts right. None is ever estimated."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,8 @@ Prediction = tuple[np.ndarray, tuple[str, ...]]  # for each row, and the columns
 _FACTORS = np.array([-1, 1e-3, 1e-2, 0.1, 10, 100, 1e3, 1e6])  # by which a number may be off
 _DECADES = 3  # over which a number that is wrong in any other way may fall
 _LEAST_KNOWN, _ROUNDS = 20, 10
-_EXACT = 0.995  # of the right rows keep a sum that is exact
+_EXACT = 0.995  # of the right rows keep a formula that is exact
+_MOST_TERMS = 4  # columns among which a product or a ratio is looked for
 
 
 class Numbers:
@@ -42,7 +44,8 @@ class Numbers:
         is_known = self._reference.is_right(name) & np.isfinite(values)
         notation = Notation(table.text(name).filter(is_known), values[is_known], mark)
         with np.errstate(all="ignore"):
-            found = [*self._by_factor(name, values, is_known), *self._by_sum(name)]
+            found = [*self._by_factor(name, values, is_known), *self._by_formula(name, values)]
+            found += self._by_run(name, values, is_known)
         for place, value, *account in found:
             if new := notation.write(value, table.text(name)[place]):
                 yield Repair(place, new, *account)
@@ -91,20 +94,62 @@ class Numbers:
         errors = [np.fmin(np.abs(np.log(values / each)[known]), 2).mean() for each, _ in found]
         return found[int(np.argmin(errors))]
 
-    def _by_sum(self, name: str) -> Iterator[tuple]:
-        reference, table = self._reference, self._table
+    def _by_formula(self, name: str, values: np.ndarray) -> Iterator[tuple]:
+        """One that gives back nearly every right cell, to its last digit."""
+        reference, wrong = self._reference, self._reference.wrong(name)
+        if (
+            name not in self._table.quantities
+            or (decimals := self._table.number(name).decimals) < 0
+        ):
+            return
+        for kind, given, decided in self._formulas(name, values):
+            decided = decided.round(decimals)
+            is_usable = reference.is_right(*given) & np.isfinite(decided)
+            is_tested = is_usable & reference.is_right(name) & np.isfinite(values)
+            errors = (values - decided)[is_tested].round(decimals + 1)
+            if (errors == 0).sum() >= _EXACT * len(errors):
+                distinct = len(np.unique(values[is_tested]))
+                for place in wrong[is_usable[wrong]].tolist():
+                    yield place, decided[place], (distinct + 1) / (distinct + 2), kind, given
+
+    def _formulas(self, name: str, values: np.ndarray) -> Iterator[tuple[str, tuple, np.ndarray]]:
+        """The sums that it is in, and products and ratios of the columns that predict it."""
+        table = self._table
         for columns in (each for each in self._sums if name in each):
             given = tuple(each for each in columns if each != name)
             signs = np.array([1 if columns[0] in (name, each) else -1 for each in given])
-            decimals = max(table.number(each).decimals for each in columns)
-            decided = (signs @ [*map(table.values, given)]).round(decimals)
-            is_usable = reference.is_right(*given) & np.isfinite(decided)
-            errors = (table.values(name) - decided)[is_usable & reference.is_right(name)]
-            errors = errors[np.isfinite(errors)].round(decimals + 1)
-            if (errors == 0).sum() >= _EXACT * len(errors):
-                chance = ((errors == 0).sum() + 1) / (len(errors) + 2)
-                for place in (wrong := reference.wrong(name))[is_usable[wrong]].tolist():
-                    yield place, decided[place], chance, SUM, given
+            yield SUM, given, signs @ [*map(table.values, given)]
+        named = (each for *_, given in self._reference.predictions(name) for each in given)
+        others = [each for each in dict.fromkeys(named) if each in table.quantities][:_MOST_TERMS]
+        terms: list[tuple] = [((each,), table.values(each)) for each in others]
+        for one, other in permutations(others, 2):
+            terms += [((one, other), table.values(one) * table.values(other))] * (one < other)
+            terms += [((one, other), table.values(one) / table.values(other))]
+        for given, term in terms:
+            ratios = (values / term)[self._reference.is_right(name, *given) & (values != 0)]
+            if len(ratios := ratios[np.isfinite(ratios)]) >= _LEAST_KNOWN:
+                for digits in (3, 15):  # a round factor, or one between two units
+                    yield "formula", given, term * float(f"{np.median(ratios):.{digits}g}")
+
+    def _by_run(self, name: str, values: np.ndarray, is_known: np.ndarray) -> Iterator[tuple]:
+        """A number that counts the rows, where the right ones on both sides leave it no choice."""
+        known, wrong = np.flatnonzero(is_known), self._reference.wrong(name)
+        offsets = values[known] - self._reference.held.positions[known]
+        if len(known) < _LEAST_KNOWN or np.mean(np.diff(offsets) == 0) < 0.5:
+            return
+        wrong = wrong[(known[0] < wrong) & (wrong < known[-1])]
+        after = known.searchsorted(wrong)
+        decided = offsets[after] + self._reference.held.positions[wrong]
+        is_flanked = offsets[:-2] == offsets[2:]
+        chance = ((offsets[1:-1] == offsets[2:])[is_flanked].sum() + 1) / (is_flanked.sum() + 2)
+        is_sure = (offsets[after] == offsets[after - 1]) & ~np.isin(decided, values)
+        # A choice of this fix must reach no other row, so it rests on cells that tell rows apart.
+        others = (
+            each for each, role in self._table.roles.items() if each != name and role != "prose"
+        )
+        given = sorted(others, key=lambda each: -self._reference.codes(each).max())[:2]
+        for place, value in zip(wrong[is_sure].tolist(), decided[is_sure], strict=True):
+            yield place, value, chance, "run", (*given,)
 
     @cached_property
     def _sums(self) -> list[tuple[str, ...]]:

@@ -16,6 +16,7 @@ from outvote.operators.graph import Rows
 from outvote.scanning.collector import Held, Scored
 from outvote.table.column import Feature
 
+DOUBTFUL = 0.8  # the chance of a repair that can bear another out, but cannot stand alone
 _SAMPLED_CELLS, _HELD_CELLS = 400_000, 5_000_000  # of a sample, and of wrong rows at one time
 _LEAST_ROWS = 2000
 

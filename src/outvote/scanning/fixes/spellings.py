@@ -14,7 +14,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from outvote.checks.cells.measures.writing import vocabulary
-from outvote.scanning.fixes.reference import Reference, Repair
+from outvote.scanning.fixes.reference import DOUBTFUL, Reference, Repair
 from outvote.table.kinds.category import Category
 
 COMMONER = 3  # times: short of that, neither of two spellings is the right one
@@ -22,7 +22,6 @@ _WORD = re.compile(r"\b[^\W\d_]{4,}\b")
 _CODE = re.compile(r"\d+|\b\w\b")  # what tells `ward 3` from `ward 8`, and `type A` from `type B`
 _LEAST_CHARACTERS = 3  # shorter texts are all near one another
 _MOST_COMPARED = 50_000_000  # pairs of texts in one column
-_DOUBTFUL = 0.8  # the most chance for a text that could be meant as it stands
 
 
 class _Meant(NamedTuple):
@@ -82,7 +81,7 @@ class _Dictionary:
         best = max(slips, key=self.counts.__getitem__)
         chance = self.counts[best] / (sum(self.counts[each] for each in slips) + self._unseen)
         if slips[best] != "variant" and _may_be_meant(text, best):
-            chance = min(chance, _DOUBTFUL)
+            chance = min(chance, DOUBTFUL)
         return _Meant(self._written[best], chance, slips[best])
 
     def _slips(self, text: str) -> Iterator[tuple[str, str]]:
@@ -121,10 +120,20 @@ def _meant(text: str, rows: int, texts: _Dictionary, words: _Dictionary) -> _Mea
 
 
 def _with_word_meant(text: str, words: _Dictionary) -> _Meant | None:
-    """For a text with just one word that its column lacks."""
+    """For a text with just one word that its column lacks.
+
+    Letters that are exchanged or doubled seldom make another name. Other slips do, as in Aransas.
+    """
     new = [each for each in _WORD.finditer(text) if each[0].lower() not in words.counts]
     if len(new) != 1 or not (meant := words.meant(old := new[0][0])) or meant.slip != "spelling":
         return None
     word = meant.text.lower()
+    is_doubled = len(old) > len(word) and _undoubled(old.lower()) == _undoubled(word)
+    if not (is_doubled or sorted(word) == sorted(old.lower())):
+        meant = meant._replace(chance=min(meant.chance, DOUBTFUL))
     word = word.upper() if old.isupper() else word.capitalize() if old.istitle() else word
     return meant._replace(text=text[: new[0].start()] + word + text[new[0].end() :])
+
+
+def _undoubled(word: str) -> str:
+    return re.sub(r"(.)\1+", r"\1", word)

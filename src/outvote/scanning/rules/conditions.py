@@ -19,7 +19,7 @@ _TYPES = "text varchar int integer bigint double float boolean date time timesta
 _LITERALS = "date", "time", "timestamp", "interval"  # these stand before a text in quotes
 _OF_TEXT = "length lower upper trim left right substr replace starts_with ends_with regexp_like"
 FUNCTIONS = f"""abs ceil floor round sign sqrt pow exp ln log10 mod least greatest coalesce nullif
-if cast try_cast date year month day hour date_part strftime concat {_OF_TEXT}""".split()
+if cast try_cast year month day hour date_part strftime concat {_OF_TEXT}""".split()
 # A column that is compared with a text in quotes, joined to one, or given to a function of texts.
 _AS_TEXT = (
     r"{0} (not )?([<>=!~*]+|i?like|between|in \(|,) '|' [<>=!]+ {0}|{0} \|\||\|\| {0}"
@@ -74,8 +74,6 @@ class Condition(NamedTuple):
 
     def _with_names(self, message: str) -> str:
         message = re.sub(r"sql parser error: | at Line: .*", "", message.partition("\n")[0])
-        if "'date/datetime/time' to a string" in message:
-            return "write a date as DATE '2026-03-01', and a time as TIME '08:00:00'"
         with suppress(IndexError):
             message = re.sub(r"\bc(\d+)\b", lambda found: self.columns[int(found[1])], message)
         return message

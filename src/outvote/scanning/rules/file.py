@@ -106,7 +106,7 @@ class Rules:
 
 
 def _column(given: Any, fails: bool) -> ColumnRules:
-    own = ColumnRules(**{"fails": fails} | _settings(given, _OF_COLUMN))
+    own = ColumnRules(fails)._replace(**_settings(given, _OF_COLUMN))
     if own.min is not None and own.max is not None:
         if isinstance(own.min, date) != isinstance(own.max, date):
             raise ValueError("min and max must both be numbers, or both dates")
