@@ -5,40 +5,18 @@ from typing import Any
 import numpy as np
 
 from outvote.checks.evidence import Trace
-from outvote.report.geometry import Axis, dots
+from outvote.report.geometry import Axis, TimeAxis, dots
 
 _LEFT, _RIGHT, _BOTTOM, _TOP = 56, 508, 168, 22
 _LEAST_SHADE = 4  # pixels
 _MOST_DOTS = 12  # a longer event is a line
-_MOST_TICKS = 5
-_STEPS = [("s", 1), ("s", 10), ("m", 1), ("m", 10), ("h", 1), ("h", 3), ("h", 12), ("D", 1)]
-_STEPS += [("D", 2), ("D", 7), ("D", 14), ("M", 1), ("M", 3), ("Y", 1), ("Y", 5), ("Y", 1000)]
-
-
-class _TimeAxis(Axis):
-    """Of milliseconds since 1970."""
-
-    def ticks(self) -> list[tuple[float, str]]:
-        ends = np.array([self.low, self.high]).astype(np.int64).astype("datetime64[ms]")
-        for unit, size in _STEPS:
-            first, last = ends.astype(f"datetime64[{unit}]").astype(np.int64) // size
-            if last - first <= _MOST_TICKS:
-                break
-        moments = (size * np.arange(first, last + 1)).astype(f"datetime64[{unit}]")
-        moments = moments[moments >= ends[0]]
-        places = self(moments.astype("datetime64[ms]").astype(float))
-        labels = (moments.astype("datetime64[m]") if unit == "h" else moments).astype(str)
-        return [
-            (x, each.replace("T", " ")[5 * ("T" in each) :])
-            for x, each in zip(places, labels, strict=True)
-        ]
 
 
 def trace_chart(trace: Trace) -> dict[str, Any]:
     """What the macro in `trace.html` draws."""
     is_dated = trace.times.dtype.kind == "M"
     times = (trace.times.astype("datetime64[ms]") if is_dated else trace.times).astype(float)
-    x = (_TimeAxis if is_dated else Axis)(times, _LEFT, _RIGHT)
+    x = (TimeAxis if is_dated else Axis)(times, _LEFT, _RIGHT)
     # An edge of the band that lies far from all values would flatten them.
     least, most = np.nanmin(trace.values), np.nanmax(trace.values)
     floor = least - (most - least or np.inf) if least < 0 else max(least - (most - least), 0)
