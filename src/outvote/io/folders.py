@@ -53,6 +53,13 @@ def list_files(pattern: str) -> Listing:
     return Listing(root, sorted(files, key=_natural_order), sorted(set(hidden)))
 
 
+def list_entries(folder: Path) -> list[Path]:
+    """What lies directly in a folder, and is neither hidden nor bookkeeping."""
+    names = (each.name for each in folder.iterdir())
+    kept = (name for name in names if not (name.startswith(".") or _BOOKKEEPING.fullmatch(name)))
+    return sorted((folder / name for name in kept), key=_natural_order)
+
+
 def _natural_order(path: Path) -> tuple[list[list[str | int]], Path]:
     """`part-2` comes before `part-10`."""
     names = (enumerate(re.split(r"([0-9]+)", name)) for name in path.parts)

@@ -33,6 +33,8 @@ def open_source(source: Any, options: ReadOptions | None = None) -> Source:
     if isinstance(source, Source):
         return source
     options = options or ReadOptions()
+    if isinstance(source, Source):
+        return source
     if isinstance(source, str | os.PathLike):
         opened = next(filter(None, (opener(os.fspath(source), options) for opener in OPENERS)))
     else:

@@ -1,16 +1,19 @@
 """A database server, named by a URL whose password goes nowhere but to the server."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from outvote.core.extras import require_extra
-from outvote.io.databases import Database, spool_rows
+from outvote.core.passwords import hiding
+from outvote.io.databases import Database, ForeignKey, Session, spool_rows
 from outvote.io.settings import ReadOptions
 
 # Only servers that can refuse all writing. A pooler such as PgBouncer hands a PostgreSQL session on
 # to other clients, so there it holds for one transaction. In MySQL, DDL would end that transaction.
 _READ_ONLY = {
-    "postgresql": "set transaction read only",
+    "postgresql": "set transaction isolation level repeatable read, read only",
     "mysql": "set session transaction read only",
     "mariadb": "set session transaction read only",
 }
@@ -25,45 +28,60 @@ class Server(Database):
         self.name = public.set(drivername=address.partition(":")[0]).render_as_string()
         super().__init__(Path(), options)
 
-    def _spool(self, folder: Path) -> list[Path]:
+    @contextmanager
+    def _open(self, folder: Path) -> Iterator[Session]:
         import sqlalchemy
 
-        try:
-            engine = sqlalchemy.create_engine(self._url, poolclass=sqlalchemy.NullPool)
-            with engine.connect() as connection:
-                connection.exec_driver_sql(_READ_ONLY[self._url.get_backend_name()])
-                if self._url.get_driver_name() == "psycopg":
-                    _keep_values(connection.connection.driver_connection)
-                query = self.options.query or self._select(sqlalchemy.inspect(connection))
-                streaming = connection.execution_options(stream_results=True, no_parameters=True)
-                with streaming.exec_driver_sql(query) as rows:
-                    return spool_rows(folder, list(rows.keys()), rows.fetchmany)
-        except (sqlalchemy.exc.SQLAlchemyError, TypeError, ValueError) as error:
-            cause = str(getattr(error, "orig", error))
-        # Raised here, it has no link to an error that might repeat the password.
-        for secret in filter(None, [self._url.password, self._url.query.get("password")]):
-            cause = cause.replace(str(secret), "***")
-        raise ValueError(cause)
+        engine = sqlalchemy.create_engine(self._url, poolclass=sqlalchemy.NullPool)
+        with engine.connect() as connection:
+            connection.exec_driver_sql(_READ_ONLY[self._url.get_backend_name()])
+            if self._url.get_driver_name() == "psycopg":
+                _keep_values(connection.connection.driver_connection)
+            yield _ServerSession(connection, sqlalchemy.inspect(connection))
 
-    def _select(self, inspector: Any) -> str:
+    def _explaining(self) -> AbstractContextManager[None]:
+        from sqlalchemy.exc import SQLAlchemyError
+
+        secrets = self._url.password, self._url.query.get("password")
+        return hiding(secrets, (SQLAlchemyError, TypeError, ValueError))
+
+
+class _ServerSession(Session):
+    def __init__(self, connection: Any, inspector: Any) -> None:
+        self._connection, self._inspector = connection, inspector
+
+    def listing(self, asked: str = "") -> tuple[dict[str, str], dict[str, str]]:
         """A dot in --table may follow a schema's name, or be a part of either name."""
-        asked, tables, views = self.options.table or "", dict[str, Any](), dict[str, Any]()
+        inspector, tables, views = self._inspector, dict[str, str](), dict[str, str]()
         schemas = [each for each in inspector.get_schema_names() if asked.startswith(f"{each}.")]
         for schema in [*schemas, None]:
             names = inspector.get_view_names(schema)
             if inspector.dialect.name == "postgresql":
                 names = [*names, *inspector.get_materialized_view_names(schema)]
                 names += inspector.get_foreign_table_names(schema)
-            prefix = [schema] if schema else []
-            tables |= {
-                ".".join([*prefix, n]): [*prefix, n] for n in inspector.get_table_names(schema)
-            }
-            views |= {".".join([*prefix, n]): [*prefix, n] for n in names}
-        path = (views | tables)[self._choose([*tables], [*views])]
-        quoted = ".".join(map(inspector.dialect.identifier_preparer.quote_identifier, path))
-        return (
-            f"select * from {quoted.replace('%%', '%')}"  # doubled for parameters; there are none
-        )
+            tables |= self._quoted(schema, inspector.get_table_names(schema))
+            views |= self._quoted(schema, names)
+        return tables, views
+
+    def _quoted(self, schema: str | None, names: list[str]) -> dict[str, str]:
+        quote = self._inspector.dialect.identifier_preparer.quote_identifier
+        paths = ([schema, name] if schema else [name] for name in names)
+        # A percent sign is doubled for parameters, and there are none.
+        return {".".join(path): ".".join(map(quote, path)).replace("%%", "%") for path in paths}
+
+    def foreign_keys(self) -> Iterator[ForeignKey]:
+        for (_, table), declared in self._inspector.get_multi_foreign_keys().items():
+            for key in (each for each in declared if not each["referred_schema"]):
+                columns, keys = key["constrained_columns"], key["referred_columns"]
+                yield ForeignKey(table, (*columns,), key["referred_table"], (*keys,))
+
+    def spool(self, query: str, folder: Path) -> list[Path]:
+        streaming = {"stream_results": True, "no_parameters": True}
+        with (
+            self._connection.begin_nested(),  # so that a refused table ends only its own query
+            self._connection.exec_driver_sql(query, execution_options=streaming) as rows,
+        ):
+            return spool_rows(folder, list(rows.keys()), rows.fetchmany)
 
 
 def _keep_values(connection: Any) -> None:

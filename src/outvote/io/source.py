@@ -42,6 +42,7 @@ class Source(ABC):
         self.name = name  # for messages
         self.paths = paths
         self.redirected: list[os.stat_result] = []  # a file that came as standard input
+        self.origin: object = None  # what must live for as long as this is read
         self.remarks: list[str] = []
         self.naming_columns: list[str] = []
 

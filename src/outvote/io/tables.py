@@ -11,10 +11,10 @@ import polars as pl
 from outvote.core.progress import progress
 from outvote.core.seeds import Seed, generator
 from outvote.io.cells import common_schema, conformed
-from outvote.io.databases import Database
 from outvote.io.files import TableFile
 from outvote.io.folders import partition_values
 from outvote.io.source import Sample, Source, naming
+from outvote.io.spooled import Spooled
 from outvote.io.style import Style
 from outvote.table.frames import with_plain_names
 from outvote.table.names import match_names
@@ -127,7 +127,7 @@ class TableSource(Source):
 
     def _stamp(self) -> list[tuple[int, int]]:
         """A database is read only once, so it is free to change."""
-        stats = (file.path.stat() for file in self.files if not isinstance(file, Database))
+        stats = (file.path.stat() for file in self.files if not isinstance(file, Spooled))
         return [(each.st_size, each.st_mtime_ns) for each in stats]
 
 

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
 from itertools import compress
@@ -30,12 +31,7 @@ class Workbook(TableFile):
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
-        try:
-            rows, merges = self._read_cells()
-        except calamine.PasswordError as error:
-            raise ValueError("it is protected by a password; save a copy without one") from error
-        except (calamine.CalamineError, zipfile.BadZipFile, ParseError) as error:
-            raise ValueError(f"it is not a readable workbook ({error})") from error
+        rows, merges = self._read_cells()
         # Filled sideways too soon, a title would look like a header, and a footnote like a row.
         _fill(rows, [(first, (last[0], first[1])) for first, last in merges])
         used = [
@@ -56,13 +52,27 @@ class Workbook(TableFile):
             self.untyped |= {name} if set(map(type, own)) - {str, type(None)} else set()
         return frame
 
+    def visible_sheets(self) -> list[str]:
+        with self._open() as (_, names, visible):
+            return visible or names
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, list[str], list[str]]]:
+        """The book, the names of its worksheets, and those of the visible ones."""
+        try:
+            check_archive(self.path)
+            with self.path.open("rb") as file, calamine.load_workbook(file) as book:
+                kind, shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+                sheets = [each for each in book.sheets_metadata if each.typ == kind]
+                yield book, [s.name for s in sheets], [s.name for s in sheets if s.visible == shown]
+        except calamine.PasswordError as error:
+            raise ValueError("it is protected by a password; save a copy without one") from error
+        except (calamine.CalamineError, zipfile.BadZipFile, ParseError) as error:
+            raise ValueError(f"it is not a readable workbook ({error})") from error
+
     def _read_cells(self) -> tuple[Grid, list[Area]]:
         """The sheet that was asked for, or the visible one with the most filled cells."""
-        check_archive(self.path)
-        with self.path.open("rb") as file, calamine.load_workbook(file) as book:
-            sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-            names = [each.name for each in sheets]
-            visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        with self._open() as (book, names, visible):
             if (asked := self.options.sheet) and asked not in names:
                 listed = ", ".join(map(repr, names))
                 raise ValueError(f"it has no sheet {asked!r}; there are {listed}")
@@ -72,10 +82,10 @@ class Workbook(TableFile):
                 (self._read_sheet(book, name) for name in ([asked] if asked else visible or names)),
                 key=lambda each: sum(len(row) - row.count(None) for row in each[1]),
             )
+            self._show_formulas(rows, name)
         if len(names) > 1 and not asked:
             chosen = f"read the largest of {len(names)} sheets, {name!r}"
             self.notes["sheet"] = f"{chosen}; --sheet picks another"
-        self._show_formulas(rows, name)
         return rows, merges
 
     def _read_sheet(self, book: Any, name: str) -> tuple[str, Grid, list[Area]]:
