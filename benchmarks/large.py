@@ -1,4 +1,4 @@
-"""Large files, a cluster's overhead, single rows, and tables that invite quadratic work."""
+"""Large files, single rows, and tables that invite quadratic work."""
 
 import sys
 import tempfile
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from common import blobs, header, outvote_command, row, seconds
-from distributed import Client, LocalCluster
 from pyod.utils.ad_engine import ADEngine
 from sklearn.ensemble import IsolationForest
 
@@ -52,21 +51,6 @@ def quotes(place):
         row(style, min(outvote_command("scan", path)[0] for _ in range(2)))
 
 
-def cluster(place):
-    source, model = write_parts(place / "cluster", 1), outvote.Detector().fit(blobs(10_000, 20))
-    local = seconds(partial(outvote.score_files, model, source))
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with LocalCluster(**options) as workers, Client(workers) as client, outvote.on_cluster(client):
-        client.run(model.outlier_score, blobs(100, 20))
-        spread = seconds(partial(outvote.score_files, model, source))
-    print(f"\nA million rows: {local:.1f} s here, {spread:.1f} s on two workers on the same cores")
-
-
 def single_rows(_):
     X = blobs(10_000, 20)
     ours, theirs = outvote.Detector().fit(X).outlier_score, IsolationForest().fit(X).score_samples
@@ -98,7 +82,7 @@ def awkward(place):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (files, quotes, cluster, single_rows, awkward)}
+    parts = {each.__name__: each for each in (files, quotes, single_rows, awkward)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

@@ -47,7 +47,7 @@ def test_a_glob_within_one_partition_keeps_its_column():
     assert read("lake/year=2026/day=1/*.parquet")[0].row(0) == ("east", 1.5, "2026", "1")
 
 
-def test_a_delta_table_is_refused(tmp_path):
+def test_a_delta_table_without_its_log_is_refused(tmp_path):
     TABLE.write_parquet("lake/a.parquet", mkdir=True)
     (tmp_path / "lake/_delta_log").mkdir()
     with pytest.raises(ValueError, match="Delta table"):

@@ -45,3 +45,18 @@ class TableCheck(ABC):
 
     @abstractmethod
     def measure(self) -> list[Evidence]: ...
+
+
+class SummarisingCheck(TableCheck):
+    """A check with much to do for each row. A cluster's workers share that out between them."""
+
+    @abstractmethod
+    def summarise(self, part: Table) -> Any:
+        """What `measure` needs of these rows. It changes nothing, and may run on any machine."""
+
+    @abstractmethod
+    def add(self, summary: Any) -> None:
+        """Of the next rows."""
+
+    def see(self, part: Table) -> None:
+        self.add(self.summarise(part))

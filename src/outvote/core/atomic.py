@@ -3,11 +3,14 @@
 import os
 import secrets
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
+
+from outvote.core.stores import address_of, upload
 
 
 class Restriction(NamedTuple):
@@ -25,6 +28,8 @@ class Audience(NamedTuple):
     @classmethod
     def of(cls, files: Iterable[Path]) -> "Audience":
         """Those who can read all of the files, and pass through the folders above them."""
+        if any(map(address_of, files := [*files])):
+            return OWNER_ONLY
         real = {each.resolve() for each in files}
         folders = {folder for each in real for folder in each.parents}
         return cls(frozenset(filter(None, map(_restriction, real | folders))))
@@ -71,9 +76,20 @@ def only_for(audience: Audience) -> Iterator[None]:
         _audiences.reset(token)
 
 
+def current_audience() -> Audience:
+    """Of all `only_for` blocks around here, for a task that writes in another process."""
+    return Audience(frozenset().union(*(each.restrictions for each in _audiences.get())))
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once it is complete and on disk."""
+    """A new file that takes the place of `path` once it is complete and on disk, or in a store."""
+    if address := address_of(path):
+        with tempfile.TemporaryDirectory(prefix="outvote-") as folder:
+            with (copy := Path(folder, PurePath(address).name)).open("wb") as file:
+                yield file
+            upload(copy, address)
+        return
     target = Path(path).resolve()  # write through a link, and keep the link
     if target.exists() and not target.is_file():
         raise ValueError(f"{path} is not a regular file")

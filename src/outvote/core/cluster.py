@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from outvote.core.extras import require_extra
 from outvote.core.parallel import parallel_map
@@ -31,11 +32,35 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
         if scheduler is not None:
             from dask import config
 
-            # A task carries its rows on purpose, so that workers need no shared disk.
+            # Without shared storage, a task carries its rows on purpose.
             quiet = {"distributed.admin.large-graph-warning-threshold": "2GB"}
             cleanup.enter_context(config.set(quiet))
         cleanup.callback(_client.reset, _client.set(scheduler))
         yield
+
+
+def has_cluster() -> bool:
+    return _client.get() is not None
+
+
+def holds_everywhere(test: Callable[[], bool]) -> bool:
+    """Whether there are workers, and the test is true on each."""
+    answers = _client.get().run(test) if has_cluster() else {}
+    return bool(answers) and all(answers.values())
+
+
+def submit(function: Callable[..., Any], *arguments: Any, is_urgent: bool = False) -> Any:
+    """Dask's future of the call. Futures among the arguments go from worker to worker."""
+    from distributed import Future
+
+    boxed = (each if isinstance(each, Future) else _Opaque(each) for each in arguments)
+    key = f"{function.__name__.strip('_')}-{uuid4().hex}"  # its start is shown on the dashboard
+    return _client.get().submit(_call, function, *boxed, key=key, priority=int(is_urgent))
+
+
+def send(value: Any) -> Any:
+    """As a task's result, unlike scattered data, it outlives the worker that holds it."""
+    return submit(_keep, value, is_urgent=True)
 
 
 def spread(
@@ -58,13 +83,12 @@ def spread(
         if n_jobs == 1:
             return [finish(item, function(shared, item)) for item in items]
         return parallel_map(lambda item: finish(item, function(shared, item)), items, n_jobs)
-    # As a task, unlike scattered data, it outlives the death of the worker that holds it.
-    sent = client.submit(_unwrap, _Opaque(shared), pure=False)
+    sent = send(shared)
     running: deque[tuple[Item, Any]] = deque()
     results, ahead = [], 2 * max(1, sum(client.nthreads().values()))
     try:
         for item in items:
-            running.append((item, client.submit(_call, function, sent, _Opaque(item), pure=False)))
+            running.append((item, submit(function, sent, item)))
             while len(running) > ahead:
                 results.append(finish(running[0][0], running.popleft()[1].result()))
         while running:
@@ -81,9 +105,9 @@ class _Opaque:
         self.value = value
 
 
-def _unwrap(box: _Opaque) -> Any:
-    return box.value
+def _keep(value: Any) -> Any:
+    return value
 
 
-def _call(function: Callable[[Any, Any], Any], shared: Any, item: _Opaque) -> Any:
-    return function(shared, item.value)
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))

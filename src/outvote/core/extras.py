@@ -8,6 +8,11 @@ _MODULES = {
     "dask": ["distributed"],
     "duckdb": ["duckdb"],
     "database": ["sqlalchemy"],
+    "s3": ["s3fs"],
+    "gcs": ["gcsfs"],
+    "azure": ["adlfs"],
+    "delta": ["deltalake"],
+    "iceberg": ["pyiceberg", "pyarrow"],
 }
 
 

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 from outvote.io.databases import Database, ForeignKey
 from outvote.io.files import TableFile
-from outvote.io.folders import list_entries
+from outvote.io.folders import TABLE_LOGS, list_entries
 from outvote.io.formats import READERS, format_suffix
 from outvote.io.opening import open_source
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Source, naming
+from outvote.io.stored import underlying
 from outvote.io.tables import TableSource
 from outvote.io.workbooks import Workbook
+
+_ONE_TABLE = "it is one table; give a database, a workbook, a local folder of tables or a dict"
 
 
 class Catalog(NamedTuple):
@@ -28,11 +31,14 @@ def open_catalog(source: Any, options: ReadOptions) -> Catalog:
     if isinstance(source, Mapping):
         return _of_entries("the tables", {str(k): v for k, v in source.items()}, options)
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        if any(any(Path(source).glob(log)) for log in TABLE_LOGS.values()):
+            raise ValueError(f"{source}: {_ONE_TABLE}")
         return _of_entries(os.fspath(source), _named_entries(Path(source)), options)
     whole = open_source(source, options)
     file, *others = getattr(whole, "files", [None])
     files: Mapping[str, TableFile]
     with naming(whole.name):
+        file = file and underlying(file)
         if isinstance(file, Database) and not others:
             files, keys, unreadable = file.tables()
         elif isinstance(file, Workbook) and not others:
@@ -40,7 +46,7 @@ def open_catalog(source: Any, options: ReadOptions) -> Catalog:
             files = {name: Workbook(file.path, options._replace(sheet=name)) for name in sheets}
             keys, unreadable = [], {}
         else:
-            raise ValueError("it is one table; give a database, a workbook, a folder or a dict")
+            raise ValueError(_ONE_TABLE)
     tables = {name: TableSource(name, [each], whole.paths) for name, each in files.items()}
     for each in tables.values():
         each.origin = whole

@@ -1,8 +1,11 @@
 """What all table files have in common."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -33,6 +36,29 @@ class TableFile(ABC):
     @abstractmethod
     def parts(self) -> Iterator[pl.DataFrame]:
         """All of them have the same columns, of the same types."""
+
+    def slices(self) -> list[Self]:
+        """Files that have its rows between them, in order, and can be read independently."""
+        return [self]
+
+    def portable(self) -> Self | None:
+        """A copy for a worker in another folder or machine; None if it is not worth sending."""
+        sent = copy(self)
+        sent.path = self.path.absolute()
+        return sent
+
+    def is_reachable(self, stamp: object) -> bool:
+        """Whether this machine has the file that has that `stamp` on another."""
+        return os.access(self.path, os.R_OK) and self.stamp() == stamp
+
+    def adopt(self, other: "TableFile") -> None:
+        """Take over what another reader has learnt of the same file."""
+        self.notes, self.untyped = other.notes, other.untyped
+        self.separator, self.wants_bom = other.separator, other.wants_bom
+
+    def stamp(self) -> object:
+        """It differs once the file has changed."""
+        return (status := self.path.stat()).st_size, status.st_mtime_ns
 
     def schema(self) -> pl.Schema:
         return next(self.parts(), pl.DataFrame()).schema

@@ -16,13 +16,13 @@ _BOOKKEEPING = re.compile(
     r"_(SUCCESS|(common_|spark_)?metadata|temporary|(committed|started)_.*)|__MACOSX|~\$.*"
     r"|\._.*|\..*\.(crc|partial|parts)|\.DS_Store|Thumbs\.db|desktop\.ini"
 )
-_TABLE_LOGS = {
+TABLE_LOGS = {
     "a Delta": "_delta_log",
     "an Iceberg": "metadata/*.metadata.json*",
     "a Hudi": ".hoodie",
 }
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_WILDCARD = re.compile(r"[*?[]")
+WILDCARD = re.compile(r"[*?[]")
 
 
 class Listing(NamedTuple):
@@ -37,13 +37,12 @@ def list_files(pattern: str) -> Listing:
     if path.exists():
         root, matches = (path if path.is_dir() else path.parent), [path]
     else:
-        root = Path(*takewhile(lambda part: not _WILDCARD.search(part), path.parts))
+        root = _before_wildcards(path)
         found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
         matches = [p for p in found if not any(map(_BOOKKEEPING.fullmatch, _below(root, p)))]
         if not matches:
             raise FileNotFoundError(f"{without_passwords(pattern)}: no such file")
-        while "=" in root.name:
-            root = root.parent
+        root = _above_partitions(root)
     hidden: list[Path] = []
     files = {
         file for each in matches for file in (_walk(each, hidden) if each.is_dir() else [each])
@@ -51,6 +50,23 @@ def list_files(pattern: str) -> Listing:
     if not path.is_file():
         _refuse_versioned_tables({each.parent for each in files})
     return Listing(root, sorted(files, key=_natural_order), sorted(set(hidden)))
+
+
+def among_objects(pattern: Path, objects: list[Path]) -> Listing:
+    """As `list_files`, for the objects that a store has listed."""
+    root = _before_wildcards(pattern)
+    kept = [each for each in objects if not any(map(_BOOKKEEPING.fullmatch, _below(root, each)))]
+    hidden = {each for each in kept if any(name.startswith(".") for name in _below(root, each))}
+    files = sorted(set(kept) - hidden, key=_natural_order)
+    return Listing(root if root == pattern else _above_partitions(root), files, sorted(hidden))
+
+
+def _before_wildcards(pattern: Path) -> Path:
+    return Path(*takewhile(lambda part: not WILDCARD.search(part), pattern.parts))
+
+
+def _above_partitions(root: Path) -> Path:
+    return _above_partitions(root.parent) if "=" in root.name else root
 
 
 def list_entries(folder: Path) -> list[Path]:
@@ -70,12 +86,14 @@ def _refuse_versioned_tables(folders: set[Path]) -> None:
     """Their folders keep the files of deleted rows, and only their logs tell which those are."""
     real = {each.resolve() for each in folders}
     for folder in sorted(real.union(*(each.parents for each in real))):
-        for kind, log in _TABLE_LOGS.items():
+        for kind, log in TABLE_LOGS.items():
             if any(folder.glob(log)):
-                raise ValueError(
-                    f"{folder} is {kind} table, whose files include deleted rows; "
-                    "export it as Parquet"
-                )
+                refuse_table(folder, kind)
+
+
+def refuse_table(folder: object, kind: str) -> NoReturn:
+    advice = "export it as Parquet" if "Hudi" in kind else "name that folder itself"
+    raise ValueError(f"{folder} is {kind} table, whose files include deleted rows; {advice}")
 
 
 def _below(root: Path, path: Path) -> tuple[str, ...]:

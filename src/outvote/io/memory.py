@@ -10,9 +10,12 @@ from outvote.core.atomic import Audience
 from outvote.core.seeds import Seed
 from outvote.images.pixels import is_image_array
 from outvote.io.files import part_rows
+from outvote.io.lazy import LazyTable
 from outvote.io.pictures import ImageSource
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Sample, Source
+from outvote.io.tables import TableSource
+from outvote.table.frames import is_dask_frame
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
 
@@ -35,6 +38,8 @@ class MemorySource(Source):
 def open_memory(X: Any, options: ReadOptions) -> Source:
     if is_image_array(X):
         source: Source = ImageSource.of_array("the images", [], X)
+    elif isinstance(X, pl.LazyFrame) or is_dask_frame(X):
+        source = TableSource("the table", [LazyTable(X)], [])
     else:
         source = MemorySource(Table.of(X))
     source.audience = Audience()  # the caller's own data, so the umask decides

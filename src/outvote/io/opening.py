@@ -12,15 +12,18 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
+from outvote.core.stores import address_of
 from outvote.io.databases import Database
 from outvote.io.files import TableFile
 from outvote.io.folders import Listing, list_files
 from outvote.io.formats import READERS, format_suffix, reader_of
+from outvote.io.lakes import IcebergTable, open_lake
 from outvote.io.memory import open_memory
 from outvote.io.pictures import IMAGE_SUFFIXES, ImageSource
 from outvote.io.servers import Server
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Source, naming
+from outvote.io.stored import list_objects, stored_tables, underlying
 from outvote.io.tables import TableSource
 from outvote.io.typed import ArrayFile, read_arrays
 
@@ -29,25 +32,44 @@ _NAMED_FILES = 5  # in a note
 
 
 def open_source(source: Any, options: ReadOptions | None = None) -> Source:
-    """A frame, an array, a file, a folder, a glob, a database's URL, or "-" for standard input."""
+    """A frame, an array, a file, a folder, a glob, an address, or "-" for standard input."""
     if isinstance(source, Source):
         return source
     options = options or ReadOptions()
-    if isinstance(source, Source):
-        return source
     if isinstance(source, str | os.PathLike):
         opened = next(filter(None, (opener(os.fspath(source), options) for opener in OPENERS)))
     else:
         opened = open_memory(source, options)
-    is_database = any(isinstance(file, Database) for file in getattr(opened, "files", []))
-    if (options.table or options.query) and not is_database:
+    files = map(underlying, getattr(opened, "files", []))
+    if (options.table or options.query) and not any(isinstance(e, Database) for e in files):
         raise ValueError(f"{opened.name} is not a database, so it takes no --table or --query")
     return opened
+
+
+def _open_stored(name: str, options: ReadOptions) -> Source | None:
+    if not (address := address_of(name)):
+        return None
+    objects = list_objects(address)
+    if lake := open_lake(address, objects, options):
+        return TableSource(address, [lake], [*objects])
+    listing, files = stored_tables(address, objects, options)
+    paths = [each.path for each in files]
+    return _noting_others(TableSource(address, files, paths, listing.root), listing)
+
+
+def _open_lake(name: str, options: ReadOptions) -> Source | None:
+    path = Path(name).absolute()
+    logs = [*path.glob("_delta_log/*"), *path.glob("metadata/*")]
+    if not (lake := path.exists() and open_lake(str(path), logs, options)):
+        return None
+    return TableSource(name, [lake], [path, *(each for each in path.rglob("*") if each.is_file())])
 
 
 def _open_url(name: str, options: ReadOptions) -> Source | None:
     if not (url := _URL.fullmatch(name)):
         return None
+    if url[1] == "iceberg":
+        return TableSource(name, [IcebergTable(name, options)], [])
     if url[1].partition("+")[0] in ("sqlite", "duckdb"):
         return _open_files(url[2].removeprefix("/").partition("?")[0] or ":memory:", options)
     server = Server(name, options)
@@ -87,6 +109,10 @@ def _open_files(pattern: str, options: ReadOptions) -> Source:
             raise ValueError(f"{pattern}: it holds no tables and no images")
         paths = [each.path for each in files]
         source = _image_array(files) or TableSource(pattern, files, paths, listing.root)
+    return _noting_others(source, listing)
+
+
+def _noting_others(source: Source, listing: Listing) -> Source:
     if others := [*sorted(set(listing.files) - set(source.paths)), *listing.hidden]:
         names = [each.name for each in others[:_NAMED_FILES]]
         names += ["..."] * (len(others) > _NAMED_FILES)
@@ -128,4 +154,10 @@ def _image_array(files: list[TableFile]) -> ImageSource | None:
 
 
 # An input belongs to the first that gives a source. The last takes all.
-OPENERS: list[Callable[[str, ReadOptions], Source | None]] = [_open_url, _open_pipe, _open_files]
+OPENERS: list[Callable[[str, ReadOptions], Source | None]] = [
+    _open_stored,
+    _open_url,
+    _open_lake,
+    _open_pipe,
+    _open_files,
+]

@@ -118,7 +118,7 @@ def _parse(address: str) -> Any:
     if scheme.partition("+")[0] not in _DRIVERS:
         raise ValueError(
             f"cannot read {scheme}:// addresses; a URL must be of PostgreSQL, MySQL, MariaDB, "
-            "SQLite or DuckDB"
+            "SQLite or DuckDB, or start with s3://, gs://, az:// or iceberg://"
         )
     require_extra("database", "Reading from a database server")
     import sqlalchemy

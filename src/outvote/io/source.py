@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from PIL import Image
@@ -20,6 +20,9 @@ from outvote.io.style import Style
 from outvote.io.writers import check_outputs
 from outvote.table.spelling import Spelling
 from outvote.table.table import Table
+
+if TYPE_CHECKING:
+    from outvote.io.shared import SharedTable
 
 
 class Sample(NamedTuple):
@@ -43,6 +46,7 @@ class Source(ABC):
         self.paths = paths
         self.redirected: list[os.stat_result] = []  # a file that came as standard input
         self.origin: object = None  # what must live for as long as this is read
+        self.shared: SharedTable | None = None  # once workers have sampled it
         self.remarks: list[str] = []
         self.naming_columns: list[str] = []
 
@@ -96,4 +100,4 @@ def naming(name: object) -> Iterator[None]:
         *faults,
     ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise ValueError(f"{name}: {cause}") from error
+        raise ValueError(f"{name}: {cause.removeprefix(f'{name}: ')}") from error

@@ -1,15 +1,16 @@
 """Tables that are read once, since a second reading might differ in its rows or their order."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
 from outvote.core.scratch import scratch_folder
 from outvote.io.cells import common_schema, conformed
-from outvote.io.files import TableFile
+from outvote.io.files import TableFile, part_rows
 from outvote.io.typed import ParquetFile
 
 
@@ -21,6 +22,12 @@ class Spooled(TableFile):
 
     def schema(self) -> pl.Schema:
         return pl.Schema(self._schema)
+
+    def portable(self) -> None:
+        return None
+
+    def stamp(self) -> object:
+        return None  # it is read only once, so it is free to change
 
     @abstractmethod
     def _spool(self, folder: Path) -> list[Path]:
@@ -40,3 +47,24 @@ class Spooled(TableFile):
     @cached_property
     def _pieces(self) -> list[ParquetFile]:
         return [ParquetFile(path, self.options) for path in self._spool(self._folder)]
+
+
+def spool_frames(folder: Path, frames: Iterable[pl.DataFrame]) -> list[Path]:
+    """Write them into Parquet files. Small ones of the same types share a file."""
+    paths: list[Path] = []
+    for _, alike in groupby(frames, lambda frame: frame.schema):
+        for frame in _gathered(alike):
+            paths.append(folder / f"{len(paths)}.parquet")
+            frame.write_parquet(paths[-1], compression="lz4")
+    return paths
+
+
+def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    held, rows = list[pl.DataFrame](), 0
+    for frame in frames:
+        held.append(frame)
+        if (rows := rows + len(frame)) >= part_rows(frame.width):
+            yield pl.concat(held)
+            held, rows = [], 0
+    if held:
+        yield pl.concat(held)

@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,8 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 class ParquetFile(TableFile):
+    _start: int | None = None  # of the only part, if it is one of the `slices`
+
     def _scan(self) -> pl.LazyFrame:
         scan = partial(pl.scan_parquet, self.path, glob=False, hive_partitioning=False)
         # polars reads Spark's INT96 in nanoseconds, and a year before 1677 as the last there is.
@@ -54,6 +57,7 @@ class ParquetFile(TableFile):
         return table, [*map(plain_name, far_dates(table))]
 
     def _rows(self, start: int, count: int) -> pl.DataFrame:
+        allow_odd_types()  # also on a worker that was sent the table
         table, far = self._table
         return with_plain_types(with_plain_names(table.slice(start, count).collect()), far)
 
@@ -61,13 +65,27 @@ class ParquetFile(TableFile):
         return self._rows(0, 0).schema
 
     def parts(self) -> Iterator[pl.DataFrame]:
+        for start in self._starts if self._start is None else [self._start]:
+            yield self._rows(start, self._starts.step)
+
+    def slices(self) -> list[Self]:
+        found = [copy(self) for _ in self._starts]
+        for each, start in zip(found, self._starts, strict=True):
+            each._start = start
+        return found or [self]
+
+    @cached_property
+    def _starts(self) -> range:
         size = 2 * part_rows(len(self.schema()))
-        for start in range(0, self._table[0].select(pl.len()).collect().item(), size):
-            yield self._rows(start, size)
+        return range(0, self._table[0].select(pl.len()).collect().item(), size)
 
 
 class ArrowFile(ParquetFile):
     """Feather, which is Arrow's file format; or Arrow's stream format, which is read whole."""
+
+    def portable(self) -> Self | None:
+        with self.path.open("rb") as file:
+            return super().portable() if file.read(6) == b"ARROW1" else None
 
     def _scan(self) -> pl.LazyFrame:
         with self.path.open("rb") as file:

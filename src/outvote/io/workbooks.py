@@ -29,6 +29,9 @@ class Workbook(TableFile):
     def parts(self) -> Iterator[pl.DataFrame]:
         return in_parts(self._frame)
 
+    def portable(self) -> None:
+        return None
+
     @cached_property
     def _frame(self) -> pl.DataFrame:
         rows, merges = self._read_cells()

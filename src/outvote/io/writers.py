@@ -4,8 +4,9 @@ import codecs
 import gzip
 import io
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from outvote.core.atomic import replacing
+from outvote.core.stores import address_of, check_writable, download, shown
 from outvote.io.cells import as_written
 from outvote.io.formulas import guarded
 from outvote.io.style import Style
@@ -24,7 +26,9 @@ FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".jsonl")
 def output_format(path: Path) -> str:
     found = [each for each in FORMATS if path.name.lower().endswith(each)]
     if not found:
-        raise ValueError(f"{path}: the output's name must end in one of {', '.join(FORMATS)}")
+        raise ValueError(
+            f"{shown(path)}: the output's name must end in one of {', '.join(FORMATS)}"
+        )
     return found[0]
 
 
@@ -33,20 +37,26 @@ def check_outputs(
 ) -> None:
     """Refuse, before any work, what could not be written or would overwrite something in use."""
     chosen = [path for path in outputs if path is not None]
+    inputs = set(inputs)
     stats = [*nameless, *(path.stat() for path in inputs if path.exists())]
     in_use = {(stat.st_dev, stat.st_ino) for stat in stats}
     for index, path in enumerate(chosen):
-        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in in_use:
-            raise ValueError(f"{path} is an input, and would be overwritten; choose another name")
+        name, status = shown(path), path.stat() if path.exists() else None
+        if path in inputs or (status and (status.st_dev, status.st_ino) in in_use):
+            raise ValueError(f"{name} is an input, and would be overwritten; choose another name")
         if path.resolve() in [each.resolve() for each in chosen[:index]]:
-            raise ValueError(f"{path} is named for two outputs")
-        if path.is_dir():
+            raise ValueError(f"{name} is named for two outputs")
+        if address := address_of(path):
+            check_writable(address)
+        elif path.is_dir():
             raise ValueError(f"{path} is a folder; name a file")
-        if not (path.resolve().parent.is_dir() and os.access(path.resolve().parent, os.W_OK)):
+        elif not (path.resolve().parent.is_dir() and os.access(path.resolve().parent, os.W_OK)):
             raise ValueError(f"{path}: its folder does not exist, or cannot be written to")
 
 
-def write_table(path: Path, parts: Iterable[pl.DataFrame], style: Style) -> None:
+def write_table(
+    path: Path, parts: Iterable[pl.DataFrame], style: Style, has_header: bool = True
+) -> None:
     kind = output_format(path)
     with replacing(path) as file:
         if kind == ".parquet":
@@ -62,7 +72,20 @@ def write_table(path: Path, parts: Iterable[pl.DataFrame], style: Style) -> None
                 if kind.endswith(".gz")
                 else nullcontext(file) as out
             ):
-                _write_csv(out, parts, style._replace(separator="\t") if ".tsv" in kind else style)
+                own = style._replace(separator="\t") if ".tsv" in kind else style
+                _write_csv(out, parts, own, has_header)
+
+
+def join_tables(path: Path, pieces: Sequence[Path]) -> None:
+    """One file from several of its format, of which only the first has a header."""
+    with replacing(path) as file, tempfile.TemporaryDirectory(prefix="outvote-") as folder:
+        copies = (download(own, Path(folder)) if (own := address_of(e)) else e for e in pieces)
+        if output_format(path) == ".parquet":
+            _join_parquet(file, copies, path)
+            return
+        for each in copies:  # gzip, too, reads on from one member to the next
+            with each.open("rb") as piece:
+                shutil.copyfileobj(piece, file)
 
 
 def _for_json(column: pl.Series) -> pl.Series:
@@ -77,25 +100,30 @@ def _inert(column: pl.Series) -> pl.Series:
     return guarded(as_written(column))
 
 
-def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: Style) -> None:
+def _write_csv(file: Any, parts: Iterable[pl.DataFrame], style: Style, has_header: bool) -> None:
     options: dict[str, Any] = {"separator": style.separator, "include_header": False}
     options["decimal_comma"] = style.separator == ";" and style.spelling.decimal == ","
     for index, part in enumerate(parts):
-        if not index:
+        if has_header and not index:
             names = pl.DataFrame([_inert(pl.Series(part.columns)).to_list()], orient="row")
             file.write(codecs.BOM_UTF8 * style.bom + names.write_csv(**options).encode())
         file.write(pl.DataFrame([*map(_inert, part)]).write_csv(**options).encode())
 
 
 def _write_parquet(file: BinaryIO, parts: Iterable[pl.DataFrame], path: Path) -> None:
-    with tempfile.TemporaryDirectory(".partial", f".{path.name[:100]}.", path.parent) as folder:
+    beside = None if address_of(path) else path.parent
+    with tempfile.TemporaryDirectory(".partial", f".{path.name[:100]}.", beside) as folder:
         pieces: list[Path] = []
         for part in parts:
             pieces.append(Path(folder, f"{len(pieces)}.parquet"))
             part.write_parquet(piece := io.BytesIO(), compression="uncompressed", statistics=False)
             pieces[-1].write_bytes(piece.getbuffer())
-        scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
-        try:
-            pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
-        except pl.exceptions.PolarsError as error:  # how it reports a full disk
-            raise OSError(f"{path}: {error}") from error
+        _join_parquet(file, pieces, path)
+
+
+def _join_parquet(file: BinaryIO, pieces: Iterable[Path], path: Path) -> None:
+    scans = [pl.scan_parquet(piece, glob=False, hive_partitioning=False) for piece in pieces]
+    try:
+        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(file)
+    except pl.exceptions.PolarsError as error:  # how it reports a full disk
+        raise OSError(f"{path}: {error}") from error

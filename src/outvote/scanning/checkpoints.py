@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from outvote.core.atomic import replacing
+from outvote.core.stores import address_of
 
 
 def digest(*parts: object) -> str:
@@ -21,10 +22,10 @@ def digest(*parts: object) -> str:
 
 
 class Checkpoints:
-    """With no folder, nothing is kept."""
+    """With no folder, or one in an object store, nothing is kept."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self._folder = None if folder is None or address_of(folder) else folder
         self._earlier = {path.name for path in self._files()}
         self.reused = 0
 
@@ -32,6 +33,13 @@ class Checkpoints:
     def stale(self) -> int:
         """How many pieces of an earlier run have not been asked for."""
         return len(self._earlier)
+
+    @property
+    def notes(self) -> list[str]:
+        """Of a scan whose pieces are the scores of its parts."""
+        notes = [f"resumed: {self.reused} parts were already scored"] if self.reused else []
+        changed = "the model or the input changed since an interrupted run"
+        return notes + [f"{changed}, so {self.stale} parts were redone"] * bool(self.stale)
 
     def get(self, key: str) -> np.ndarray | None:
         if self._folder is None or not (path := self._folder / f"{key}.piece").exists():

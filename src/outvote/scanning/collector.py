@@ -11,7 +11,7 @@ import polars as pl
 from outvote.checks.evidence import NO_ROWS
 from outvote.core.seeds import generator, sample_rows
 from outvote.default.model import Rows
-from outvote.io.tables import compact
+from outvote.io.sampling import compact
 from outvote.scanning.intake import Intake
 from outvote.scanning.labels import Accuracy, Label, measure
 
@@ -98,12 +98,19 @@ class Collector:
         cells = pl.concat([*self._cells, part], how="vertical_relaxed")
         self._positions, self._cells = positions[kept], [compact(cells.filter(kept))]
 
+    def add_scores(self, start: int, scores: np.ndarray) -> None:
+        """For a part whose cells stay with a worker. `finish` then fetches the few to keep."""
+        self._scores[start : start + len(scores)] = scores
+
     def note_labels(self, part: pl.DataFrame) -> None:
         """Parts must come in the order of their rows."""
         if self._label:
             self._labels.append(part[self._label.column].cast(pl.String).cast(pl.Categorical))
 
     def finish(self, read: Callable[[pl.DataFrame], Rows], notes: list[str]) -> Scored:
+        if not self._cells:
+            self._positions = np.union1d(_highest(self._scores, self._most), self._typical)
+            self._cells = [self._intake.cells_at(self._positions)]
         order = np.argsort(self._positions)
 
         def holding(positions: np.ndarray, cells: pl.DataFrame) -> tuple[np.ndarray, Any]:

@@ -9,9 +9,9 @@ import polars as pl
 
 from outvote.core.seeds import Seed
 from outvote.default.detector import Detector
+from outvote.io.sampling import pick
 from outvote.io.settings import GROUP_COLUMN, RESULT_COLUMNS
 from outvote.io.source import Sample, Source, naming
-from outvote.io.tables import compact
 from outvote.scanning.labels import Label
 from outvote.table.names import match_names
 from outvote.table.numbers import find_decimal
@@ -41,6 +41,11 @@ class Intake:
     def is_whole(self) -> bool:
         return len(self.sample.cells) == self.sample.total
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is in parts, which a cluster's workers read for themselves."""
+        return not self.is_whole and self.source.shared is not None
+
     def readable(self) -> np.ndarray:
         """The sample's rows that a detector was given, once it has read them."""
         return np.delete(np.arange(len(self.sample.cells)), list(self.source.problems))
@@ -49,11 +54,8 @@ class Intake:
         """Ascending rows of the whole input."""
         if self.is_whole:
             return self.sample.cells[rows].frame()
-        start, found = 0, []
-        for part in self.source.parts():
-            found.append(compact(part[rows[(start <= rows) & (rows < start + len(part))] - start]))
-            start += len(part)
-        return pl.concat(found, how="vertical_relaxed")
+        shared = self.source.shared
+        return shared.rows_at(rows) if shared else pick(self.source.parts(), rows)
 
     def keep_out(self, detector: Detector, ids: Iterable[str]) -> None:
         """Nothing is learnt from these columns, the label, or the results of an earlier scan."""

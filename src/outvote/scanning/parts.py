@@ -59,13 +59,7 @@ def score_parts(
 
     with progress("Scoring", intake.sample.total) as advance:
         spread(_score, (detector, spelling), unfinished(), 1, finish)
-    notes = []
-    if checkpoints.reused:
-        notes.append(f"resumed: {checkpoints.reused} parts were already scored")
-    if checkpoints.stale:
-        changed = "the model or the input changed since an interrupted run"
-        notes.append(f"{changed}, so {checkpoints.stale} parts were redone")
-    return collector.finish(lambda cells: detector.read(Table(cells, spelling)), notes)
+    return collector.finish(lambda cells: detector.read(Table(cells, spelling)), checkpoints.notes)
 
 
 def _score(shared: tuple[Detector, Spelling | None], part: _Part) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""pandas, polars and Arrow tables as one kind of frame."""
+"""pandas, polars, Dask and Arrow tables as one kind of frame."""
 
 from collections import Counter
 from typing import Any
@@ -17,6 +17,14 @@ def is_frame(X: Any) -> bool:
     return isinstance(X, pl.LazyFrame) or hasattr(X, "columns") or hasattr(X, "__arrow_c_stream__")
 
 
+def is_dask_frame(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__") and hasattr(type(X), "iloc")
+
+
+def to_frame(X: Any) -> pl.DataFrame:
+    return with_plain_types(with_plain_names(_convert(X)))
+
+
 def plain_name(name: str) -> str:
     """polars takes `*` and `^...$` for patterns. With a space added, they are only names."""
     return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
@@ -32,7 +40,7 @@ def with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
 def to_array_or_frame(X: Any) -> np.ndarray | pl.DataFrame:
     """An array of float64 if X is an array that holds only numbers, and otherwise a frame."""
     if is_frame(X):
-        return with_plain_types(with_plain_names(_convert(X)))
+        return to_frame(X)
     if issparse(X):
         X = dense(X)
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
@@ -55,6 +63,8 @@ def _convert(X: Any) -> pl.DataFrame:
         return X.collect()
     if isinstance(X, pl.DataFrame):
         return X
+    if is_dask_frame(X):
+        X = X.compute()
     if not hasattr(X, "iloc"):
         allow_odd_types()
         return pl.DataFrame(X)
