@@ -1,83 +1,97 @@
 """Who does the work of a scan on a cluster: `python benchmarks/cluster.py ROWS [--compare]`.
 
-It counts CPU time, which holds however few cores the two workers share. `--compare` also scans
-without the cluster, and checks that the findings and the output are equal.
+It counts CPU time, which holds however few cores the two workers share. `--compare` scans again
+without them: to see that the results are equal, and to time the steps that one worker does alone.
 """
 
 import resource
 import sys
 import tempfile
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 from common import header, row
-from distributed import Client, WorkerPlugin
+from distributed import Client
 from flights import write_flights
 
 import outvote
+from outvote.checks.duplicates.check import Duplicates
+from outvote.checks.series import check as series
+from outvote.io import writers
 
-
-class Stopwatch(WorkerPlugin):
-    """The CPU seconds of each task, on a worker with one thread."""
-
-    name = "stopwatch"
-
-    def setup(self, worker):
-        self.started, worker.spent = {}, {}
-        self.worker = worker
-
-    def transition(self, key, start, finish, **_):
-        if finish == "executing":
-            self.started[key] = time.process_time()
-        elif start == "executing":
-            has_summaries = len(self.worker.state.tasks[key].dependencies) > 1
-            self.worker.spent[key] = time.process_time() - self.started[key], has_summaries
+STEPS = {
+    "series": [(series.SeriesCheck, "see"), (series.SeriesCheck, "measure")],
+    "entities": [(series, "spread_prepared")],  # within that, and spread again
+    "duplicates": [(Duplicates, "measure")],
+    "joining": [(writers, "_join_parquet")],
+}
 
 
 def on_workers(source, output):
-    """The scan; the CPU seconds of the client and of the workers; and those of each task."""
+    """The scan, and the CPU seconds of the client (with the scheduler) and of the workers."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
     options["worker_dashboard_address"] = "127.0.0.1:0"
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
-        client.run(outvote.scan, pl.read_parquet(source / "0.parquet", n_rows=500))  # imports
-        client.register_plugin(Stopwatch())
+        client.run(exec, "import outvote.scanning.run")
         before = time.process_time(), sum(client.run(time.process_time).values())
         with outvote.on_cluster(client):
             scan = outvote.scan(source, output=output)
-        after = time.process_time(), sum(client.run(time.process_time).values())
-        tasks = client.run(lambda dask_worker: dask_worker.spent).values()
-    return scan, after[0] - before[0], after[1] - before[1], [i for e in tasks for i in e.items()]
+        workers = sum(client.run(time.process_time).values()) - before[1]
+        return scan, time.process_time() - before[0], workers
 
 
-def report(rows, client, workers, tasks):
-    """A check that reads for itself runs beside the scoring. One with summaries has to wait."""
-    checks = [each for key, each in tasks if key.startswith("measure")]
-    beside, after = (max(own for own, waits in checks if waits == each) for each in (False, True))
-    joining = sum(own for key, (own, _) in tasks if key.startswith("join"))
-    shared = workers - joining - sum(own for own, _ in checks)
-    total, peak = client + workers, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+def alone(source, output):
+    """The scan, and the CPU seconds of all of it and of the `STEPS`."""
+    spent = Counter()
+
+    def timed(function, step):
+        def run(*arguments, **named):
+            start, result = time.process_time(), function(*arguments, **named)
+            spent[step] += time.process_time() - start
+            return result
+
+        return run
+
+    with ExitStack() as patches:
+        for step, places in STEPS.items():
+            for owner, name in places:
+                patches.enter_context(patch.object(owner, name, timed(getattr(owner, name), step)))
+        return timed(outvote.scan, "all")(source, output=output), spent
+
+
+def project(client, workers, spent):
+    """The series run beside the scoring. Duplicates wait for it, and the joining for everything."""
+    beside, after, last = spent["series"] - spent["entities"], spent["duplicates"], spent["joining"]
 
     def gain(count):
-        spread = max((workers - joining) / count, beside, shared / count + after)
-        return total / (client + spread + joining)
+        spread = (workers - beside - after - last) / count
+        return spent["all"] / (client + max(beside, after) + spread + last)
 
-    seconds = {"Client and scheduler": client, "Spread over workers": shared}
-    seconds |= {"Series": beside, "Duplicates": after, "Joining": joining, "All": total}
-    header("Rows", *(f"{each}, s" for each in seconds), "Client's MB", "10 workers", "100")
-    row(f"{rows:,}", *seconds.values(), peak, gain(10), gain(100))
+    header("Alone, s", "Of series", "Of duplicates", "Joining", "Gain of 10 workers", "Of 100")
+    row(spent["all"], beside, after, last, gain(10), gain(100))
 
 
 def main(rows, compare):
     with tempfile.TemporaryDirectory() as name:
         source, there, here = (Path(name, each) for each in ("in", "1.parquet", "2.parquet"))
-        scan, *spent = on_workers(write_flights(source, rows), there)
-        report(rows, *spent)
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # outside this process's memory
+            pool.submit(write_flights, source, rows).result()
+        scan, client, workers = on_workers(source, there)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        header("Rows", "Client, s", "Workers, s", "Client's share", "Client's peak MB")
+        row(f"{rows:,}", client, workers, f"{client / (client + workers):.1%}", peak)
         if compare:
-            local = outvote.scan(source, output=here)
+            local, spent = alone(source, here)
+            project(client, workers, spent)
             assert [*map(str, scan.findings)] == [*map(str, local.findings)]
             assert pl.read_parquet(there).equals(pl.read_parquet(here))
-            print("The findings and the output equal the local ones.")
+            print("\nThe findings and the output equal the local ones.")
 
 
 if __name__ == "__main__":

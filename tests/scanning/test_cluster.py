@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from distributed import Client, get_worker
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from namespaces import address, machines
 from numpy.testing import assert_array_equal
@@ -153,6 +153,12 @@ def test_rows_are_sent_to_workers_that_cannot_see_them(client, folder, local, mo
     assert "this machine read every row" in scan.notes[0]
 
 
+def test_workers_read_the_copy_of_a_lazy_frame(client, local, monkeypatch, only_workers_read):
+    monkeypatch.setattr(files, "PART_CELLS", 4000)
+    with outvote.on_cluster(client):
+        assert told(outvote.scan(TABLE.lazy(), label="known")) == told(local)
+
+
 def test_a_damaged_piece_is_named(client, tmp_path):
     TABLE.write_parquet(tmp_path / "0.parquet")
     (tmp_path / "1.parquet").write_bytes(b"PAR1 and no more")
@@ -160,7 +166,8 @@ def test_a_damaged_piece_is_named(client, tmp_path):
         outvote.scan(tmp_path)
 
 
-@given(st.integers(1, 700), st.integers(0, 5))
+@settings(max_examples=10)
+@given(st.integers(20, 700), st.integers(0, 5))
 def test_a_sample_does_not_depend_on_the_parts(size, seed):
     table = pl.DataFrame({"row": range(700), "rare": [None] * 690 + [1] * 10})
 

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from outvote.core.extras import require_extra
-from outvote.core.parallel import parallel_map
+from outvote.core.parallel import parallel_map, serial_blas
 
 Shared = TypeVar("Shared")
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -88,7 +89,7 @@ def spread(
     results, ahead = [], 2 * max(1, sum(client.nthreads().values()))
     try:
         for item in items:
-            running.append((item, submit(function, sent, item)))
+            running.append((item, submit(function, sent, item, is_urgent=True)))
             while len(running) > ahead:
                 results.append(finish(running[0][0], running.popleft()[1].result()))
         while running:
@@ -96,6 +97,27 @@ def spread(
     finally:
         client.cancel([sent, *(future for _, future in running)])
     return results
+
+
+def spread_prepared(
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    prepare: Callable[[Key], Item],
+    keys: Iterable[Key],
+) -> list[Result]:
+    """As `spread` on all cores, for items that `prepare` cuts from what is too large to send."""
+    if has_cluster():
+        return spread(function, shared, map(prepare, keys), None)
+    return parallel_map(lambda key: function(shared, prepare(key)), keys, None)
+
+
+@contextmanager
+def from_a_task() -> Iterator[None]:
+    """Within this block a task spreads work of its own, and its worker takes on other tasks."""
+    from distributed import worker_client
+
+    with worker_client() as client, on_cluster(client):
+        yield
 
 
 class _Opaque:
@@ -110,4 +132,5 @@ def _keep(value: Any) -> Any:
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))
+    with serial_blas():  # as in a local scan, since more threads would round otherwise
+        return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))

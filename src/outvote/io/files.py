@@ -41,7 +41,7 @@ class TableFile(ABC):
         """Files that have its rows between them, in order, and can be read independently."""
         return [self]
 
-    def portable(self) -> Self | None:
+    def portable(self) -> "TableFile | None":
         """A copy for a worker in another folder or machine; None if it is not worth sending."""
         sent = copy(self)
         sent.path = self.path.absolute()

@@ -34,6 +34,10 @@ class Piece(NamedTuple):
             for part in map(self._with_keys, filter(len, self.file.parts())):
                 yield _aligned(part, columns) if columns else part
 
+    def portable(self) -> Self | None:
+        with naming(self.name):
+            return self._replace(file=file) if (file := self.file.portable()) else None
+
     def copied(self) -> Self:
         """Without any download. One that the copy makes is removed with the copy."""
         return self._replace(file=copy(self.file))

@@ -56,7 +56,7 @@ class SharedTable:
     @classmethod
     def of(cls, files: list[Piece]) -> Self | None:
         """None unless every worker can read the files, and no piece has most of the rows."""
-        sent = [each._replace(file=own) for each in files if (own := each.file.portable())]
+        sent = [*filter(None, map(Piece.portable, files))]
         ends = sent[:1] + sent[-1:]
         if len(sent) < len(files) or not holds_everywhere(partial(_are_reachable, ends)):
             return None
@@ -72,7 +72,9 @@ class SharedTable:
         is_even = 0 < max(each.length for each in outlines) <= 0.6 * table.total
         return table if is_even else None
 
-    def map(self, function: Callable[[Span, Any], Result], each: Callable[[Span], Any]) -> list:
+    def map(
+        self, function: Callable[[Span, Any], Result], each: Callable[[Span], Any]
+    ) -> list[Result]:
         """`function(span, each(span))` on the workers, in order. `each` runs in this process."""
         return spread(_apply, function, ((span, each(span)) for span in self.spans), 1)
 

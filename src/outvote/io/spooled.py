@@ -2,15 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
 from outvote.core.scratch import scratch_folder
 from outvote.io.cells import common_schema, conformed
 from outvote.io.files import TableFile, part_rows
+from outvote.io.settings import ReadOptions
 from outvote.io.typed import ParquetFile
 
 
@@ -18,13 +21,16 @@ class Spooled(TableFile):
     """The rows wait in a private temporary folder for as long as they may be read again."""
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        return (conformed(part, self._schema) for part in self._read())
+        return self._copy.parts()
 
     def schema(self) -> pl.Schema:
-        return pl.Schema(self._schema)
+        return self._copy.schema()
 
-    def portable(self) -> None:
-        return None
+    def portable(self) -> TableFile | None:
+        """Workers can read the copy if they share the temporary folder."""
+        sent = self._copy
+        sent.adopt(self)
+        return sent
 
     def stamp(self) -> object:
         return None  # it is read only once, so it is free to change
@@ -33,20 +39,43 @@ class Spooled(TableFile):
     def _spool(self, folder: Path) -> list[Path]:
         """Write the rows into Parquet files."""
 
-    def _read(self) -> Iterator[pl.DataFrame]:
-        return (part for piece in self._pieces for part in piece.parts())
-
-    @cached_property
-    def _schema(self) -> dict[str, pl.DataType]:
-        return common_schema((piece.schema() for piece in self._pieces), self._read)
-
     @cached_property
     def _folder(self) -> Path:
         return scratch_folder(self)
 
     @cached_property
-    def _pieces(self) -> list[ParquetFile]:
-        return [ParquetFile(path, self.options) for path in self._spool(self._folder)]
+    def _copy(self) -> "_Copy":
+        files = [ParquetFile(path, self.options) for path in self._spool(self._folder)]
+        schemas = (each.schema() for each in files)
+        return _Copy(self._folder, files, common_schema(schemas, partial(_parts_of, files)))
+
+
+class _Copy(TableFile):
+    def __init__(
+        self, folder: Path, files: list[ParquetFile], types: dict[str, pl.DataType]
+    ) -> None:
+        super().__init__(folder, ReadOptions())
+        self._files, self._types = files, types
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        return (conformed(part, self._types) for part in _parts_of(self._files))
+
+    def schema(self) -> pl.Schema:
+        return pl.Schema(self._types)
+
+    def slices(self) -> list[Self]:
+        found = []
+        for each in (piece for file in self._files for piece in file.slices()):
+            found.append(copy(self))
+            found[-1]._files = [each]
+        return found or [self]
+
+    def stamp(self) -> object:
+        return None
+
+
+def _parts_of(files: list[ParquetFile]) -> Iterator[pl.DataFrame]:
+    return (part for file in files for part in file.parts())
 
 
 def spool_frames(folder: Path, frames: Iterable[pl.DataFrame]) -> list[Path]:

@@ -83,7 +83,7 @@ class ParquetFile(TableFile):
 class ArrowFile(ParquetFile):
     """Feather, which is Arrow's file format; or Arrow's stream format, which is read whole."""
 
-    def portable(self) -> Self | None:
+    def portable(self) -> TableFile | None:
         with self.path.open("rb") as file:
             return super().portable() if file.read(6) == b"ARROW1" else None
 

@@ -1,7 +1,8 @@
 """A scan whose workers read the input themselves. No row passes through this machine in bulk.
 
 Each piece is one task, which gives its scores and any summaries for the checks across rows. Each
-of those checks is one more task, which gets the summaries straight from the other workers.
+of those checks is one more task, which gets the summaries straight from the other workers, and may
+spread parts of its work again.
 """
 
 from collections.abc import Sequence
@@ -14,9 +15,9 @@ import polars as pl
 
 from outvote.checks.across import Setting, SummarisingCheck, TableCheck
 from outvote.checks.evidence import Evidence
-from outvote.core.cluster import send, submit
+from outvote.core.cluster import from_a_task, send, submit
 from outvote.core.faults import reporting_bugs
-from outvote.core.parallel import at_most, serial_blas
+from outvote.core.parallel import at_most
 from outvote.core.progress import progress
 from outvote.default.detector import Detector
 from outvote.io.shared import SharedTable, Span
@@ -138,7 +139,7 @@ def _score(brief: _Brief, span: Span, is_new: bool) -> dict[Any, Any]:
     """The piece's "scores", and by each summarising check's place, its summaries."""
     scores, labels = [], []
     summaries: dict[int, list[Any]] = {place: [] for place in brief.summarisers}
-    with at_most(1), serial_blas():  # the worker has a task for each of its threads
+    with at_most(1):  # the worker has a task for each of its threads
         for cells in span.parts():
             if is_new:
                 scores.append(brief.detector.outlier_score(Table(cells, brief.spelling)))
@@ -154,7 +155,7 @@ def _measure(
     brief: _Brief, place: int, *summaries: list[Any]
 ) -> tuple[list[Evidence], dict[str, Any]]:
     """The check's evidence, and what it has added to the model's memory."""
-    with serial_blas():
+    with from_a_task():
         check, memory = brief.begin(place)
         if summaries:
             for summary in (each for piece in summaries for each in piece):
