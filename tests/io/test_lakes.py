@@ -61,7 +61,7 @@ def as_parquet(frame):
 
 def test_a_scan_reads_and_writes_objects(store, cli, local):
     store.pipe("lake/a/in.parquet", as_parquet(TABLE))
-    names = {"-o": "out.parquet", "--cells": "c.csv", "--report": "r.html", "--save": "m"}
+    names = {"-o": "out.parquet", "--cells": "c.xlsx", "--report": "r.html", "--save": "m"}
     words = [word for flag, name in names.items() for word in (flag, f"s3://lake/a/{name}")]
     assert "Wrote s3://lake/a/out.parquet" in cli("scan", "s3://lake/a/in.parquet", *words).out
     assert {Path(each).name for each in store.find("lake/a")} == {"in.parquet", *names.values()}

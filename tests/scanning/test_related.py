@@ -5,6 +5,7 @@ import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from uuid import UUID
 
 import duckdb
 import numpy as np
@@ -369,3 +370,12 @@ def test_marks_go_to_their_own_table(scans, tmp_path):
     assert "marked fine: buyer is missing" in " ".join(again["orders"].notes)
     with pytest.raises(ValueError, match="is for 'orders', which is none of the tables"):
         outvote.scan_all({"customers": data["customers"]}, feedback=path)
+
+
+def test_keys_that_no_model_reads_can_be_orphans_too(tmp_path):
+    names = [np.random.default_rng(each).bytes(16) for each in range(41)]
+    people = pl.DataFrame({"id": names[:40], "age": range(40)})
+    visits = pl.DataFrame({"who": [*names[:40] * 3, names[40]], "floor": [1, 2, 3] * 40 + [1]})
+    scans = outvote.scan_all({"people": people, "visits": visits}, report=tmp_path / "r.html")
+    assert rows_of(scans["visits"], "orphan") == [120]
+    assert str(UUID(bytes=names[40])) in scans.cells.filter(kind="orphan")["value"]

@@ -7,6 +7,7 @@ from rich.text import Text
 
 import outvote
 from outvote.cli.terminal import new_console, new_table, printable
+from outvote.core.stores import shown
 
 _FOR_ALL = "cells", "report", "feedback", "encoding", "decimal", "date_order"
 _FOR_THE_RUN = "source", "all_tables", "top", "json", "seed", "jobs", "scheduler"
@@ -48,5 +49,5 @@ def _print(scans: "outvote.Scans", written: list[str]) -> None:
     if len(scans.findings) > _FINDINGS or len(scans.relations) > _RELATIONS:
         lines.append("There is more in --report and --json")
     lines += [f"Not scanned: {name}: {cause}" for name, cause in scans.skipped.items()]
-    for line in [*lines, *(f"Wrote {path}" for path in written)]:
+    for line in [*lines, *(f"Wrote {shown(path)}" for path in written)]:
         console.print(printable(line), soft_wrap=True)

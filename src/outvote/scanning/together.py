@@ -16,6 +16,7 @@ from outvote.core.faults import reporting_bugs
 from outvote.core.progress import progress
 from outvote.default.detector import Detector
 from outvote.io.catalogs import Catalog, open_catalog
+from outvote.io.sampling import pick
 from outvote.io.settings import ReadOptions
 from outvote.io.style import Style
 from outvote.io.writers import output_format, write_table
@@ -141,8 +142,9 @@ def scan_all(
     with progress("Scanning", len(surveyed.faults)) as advance:
         for name, faults in surveyed.faults.items():
             with _skipping(name, skipped):
-                own = {"related": faults, "feedback": marks.get(name)}
-                scans[name] = scan(catalog.tables[name], **own, **common)
+                table = catalog.tables[name]
+                related = [each.evidence(pick(table.parts(), each.found.rows)) for each in faults]
+                scans[name] = scan(table, related=related, feedback=marks.get(name), **common)
             advance(1)
     if not scans:
         causes = "; ".join(f"{name}: {why}" for name, why in [*skipped.items()][:3])

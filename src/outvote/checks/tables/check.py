@@ -32,6 +32,14 @@ class Located(NamedTuple):
         """`other` is the table that shows it."""
         return cls(Fault(kind, columns, lambda _: found, "cell", other, facts), found)
 
+    def evidence(self, rows: pl.DataFrame) -> Evidence:
+        """From its rows, as the input has them."""
+        fault, found = self
+        cells = pl.DataFrame([as_text(rows[name]) for name in fault.columns])
+        expected = pl.Series(found.expected or [None] * len(rows), dtype=pl.String)
+        chances = np.full(len(rows), fault.probability)
+        return fault.evidence([Cases(found.rows, cells, expected, chances)])
+
 
 class Survey(NamedTuple):
     links: list[Link]
@@ -73,26 +81,19 @@ def _wrong_totals(total: Total, breaches: Breaches) -> Located:
 
 
 class Related(TableCheck):
-    """`scan_all` finds the faults beforehand, so this only fetches their cells."""
+    """`scan_all` has measured beforehand, with all tables at hand. This passes its evidence on."""
 
     name, options = "tables", ("related",)
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, evidence: list[Evidence]) -> None:
+        self._evidence = evidence
 
     @classmethod
     def begin(cls, setting: Setting) -> Self | None:
-        return cls(setting) if setting.options.get("related") else None
+        return cls(evidence) if (evidence := setting.options.get("related")) else None
 
     def see(self, part: Table) -> None:
         pass
 
     def measure(self) -> list[Evidence]:
-        return [self._evidence(*each) for each in self._setting.options["related"]]
-
-    def _evidence(self, fault: Fault, found: Found) -> Evidence:
-        frame, count = self._setting.fetch(found.rows).frame(), len(found.rows)
-        cells = pl.DataFrame([as_text(frame[name]) for name in fault.columns])
-        expected = pl.Series(found.expected or [None] * count, dtype=pl.String)
-        cases = Cases(found.rows, cells, expected, np.full(count, fault.probability))
-        return fault.evidence([cases])
+        return self._evidence
