@@ -192,6 +192,16 @@ def test_what_only_looks_like_a_link_is_none():
     assert not any(found.faults.values())
 
 
+def test_a_key_by_name_may_stop_short_or_point_to_its_own_table():
+    rng = np.random.default_rng(0)
+    staff = {"id": np.arange(1, 401), "ReportsTo": np.r_[999, rng.integers(1, 9, 399)]}
+    calls = {"agent_id": np.r_[rng.integers(1, 360, 3000), 777]}
+    calls["shop_id"] = rng.integers(1, 421, 3001)  # of a table that is not here
+    found = surveyed({"staff": staff, "calls": calls})
+    assert pairs(found) == {("staff.ReportsTo", "staff.id"), ("calls.agent_id", "staff.id")}
+    assert (faults(found, "staff"), faults(found, "calls")) == ({"orphan": [0]}, {"orphan": [3000]})
+
+
 def test_a_common_zero_points_nowhere_on_purpose_unless_the_key_is_declared():
     data = shop()
     data["orders"]["buyer"][:40] = 0

@@ -80,7 +80,7 @@ def find_formulas(groups: Groups) -> dict[str, Formula]:
     """For each of the rows' columns that is a total of their lines, the simplest formula."""
     lines = sorted(_line_expressions(groups.lines), key=lambda each: each.size)
     sums = np.array([groups.sums(each) for each in lines])
-    found = {}
+    found: dict[str, Formula] = {}
     for name, totals in groups.own.items():
         if np.isfinite(totals).sum() < _LEAST_TELLING:
             continue

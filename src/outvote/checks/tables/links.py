@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from outvote.checks.tables.names import Naming, is_named_as_key, is_own_key, naming
+from outvote.checks.tables.names import (
+    Naming,
+    is_named_as_key,
+    is_own_key,
+    names_a_superior,
+    naming,
+)
 from outvote.checks.tables.relation import BLANK, TEXT, Distinct, Key, Relation
 from outvote.stats.testing import minority
 
@@ -18,6 +24,7 @@ _TEXT_CHANCE = 0.1  # that a text is also in an unrelated list of keys
 _SHIFTS = np.array([-3, -2, -1, 1, 2, 3])
 _EDGE = 0.05  # of a run of keys: its end, where the values that point to it stop
 _STEEP = 4  # times as many rows lie just before that end as just after it
+_WIDER = 5  # times as long an end, for a column that is named as a key
 _PLACEHOLDERS = (0, -1)  # for "none"
 
 
@@ -86,6 +93,8 @@ def _candidates(
             continue
         name = naming(column[0], parent.name, key[0])
         is_first = key == _unique_keys(parent)[0]
+        if parent is table and is_first and names_a_superior(column[0]):
+            name = Naming.KEY
         if not (is_first or name > Naming.SAME or is_named_as_key(key[0]) or _is_coded(name, keys)):
             continue
         contained = own.counts[keys.find(own.codes) >= 0].sum() / own.counts.sum()
@@ -93,7 +102,7 @@ def _candidates(
             name == Naming.KEY
             or (name and _reaches(own, keys))
             or _is_beyond_chance(probed, keys)
-            or (not is_unique and _ends_with(own, keys))
+            or (not is_unique and _ends_with(own, keys, is_named_as_key(column[0])))
         )
         if is_shown and contained >= (_CONTAINED_IF_NAMED if name else _CONTAINED):
             evidence = name, round(contained, 1), is_first, is_own_key(key[0], parent.name)
@@ -130,10 +139,11 @@ def _is_beyond_chance(own: Distinct, keys: Distinct) -> bool:
     return bool(is_far and bdtrc(hits - 1, len(own.codes), chance) <= _BY_CHANCE)
 
 
-def _ends_with(own: Distinct, keys: Distinct) -> bool:
+def _ends_with(own: Distinct, keys: Distinct, is_key: bool) -> bool:
     """Whether its values fill a run of keys such as 1 to 400, and stop where that does.
 
-    Any small whole numbers lie within such a run. A quantity thins out wherever it will.
+    Any small whole numbers lie within such a run. A quantity thins out wherever it will. A column
+    that `is_key` by its name may stop short, as it does if the newest customers have no orders yet.
     """
     numbers = keys.codes[keys.codes < TEXT]
     if not (edge := int(_EDGE * len(numbers))):
@@ -143,7 +153,11 @@ def _ends_with(own: Distinct, keys: Distinct) -> bool:
         own.counts[(own.codes > start) & (own.codes <= start + width)].sum()
         for start in (last - width, last)
     )
-    inside = own.codes[keys.find(own.codes) >= 0]
+    is_inside = keys.find(own.codes) >= 0
+    inside = own.codes[is_inside]
+    if is_key:
+        late = own.counts[is_inside & (own.codes > numbers[-1 - _WIDER * edge])].sum()
+        before = max(before, late / _WIDER)
     quarters = np.bincount(4 * keys.codes.searchsorted(inside) // len(keys.codes), minlength=4)
     is_spread = quarters.min() >= len(inside) / 8
     is_full = _STEEP * before >= _EDGE * own.counts.sum()

@@ -7,6 +7,7 @@ _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _KEY_WORDS = {"id", "key", "code", "no", "nr", "num", "number", "ref", "fk", "pk", "sk", "uuid"}
 _GLUED = re.compile(r"(.{3,})(id|key|code|number)")
 _TABLE_WORDS = {"tbl", "dim", "fact", "table", "list", "master", "header", "public", "dbo"}
+_SUPERIORS = {"parent", "manager", "mgr", "supervisor", "reportto"}
 
 
 class Naming(IntEnum):
@@ -25,6 +26,11 @@ def naming(column: str, table: str, key: str) -> Naming:
     if names_table or (is_key and _ends_with(stem, key_stem)):
         return Naming.KEY if is_key else Naming.TABLE
     return Naming.SAME if stem and stem == key_stem else Naming.NONE
+
+
+def names_a_superior(column: str) -> bool:
+    """Such as `parent_id` or `ReportsTo`, which point to another row of their own table."""
+    return "".join(_split(column)[0]) in _SUPERIORS
 
 
 def is_named_as_key(column: str) -> bool:
