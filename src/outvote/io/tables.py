@@ -90,8 +90,9 @@ class TableSource(Source):
             reservoir, count = self._sample_here(seed), self._count_all
             frame = reservoir.rows()
         total = reservoir.total
-        if has_cluster() and len(frame) < total:
-            self.remarks.append(_BY_WORKERS if self.shared else _BY_THIS_MACHINE)
+        remark = _BY_WORKERS if self.shared else _BY_THIS_MACHINE
+        if has_cluster() and len(frame) < total and remark not in self.remarks:
+            self.remarks.append(remark)
         table = Table(frame, spelling, count if len(frame) < total else None, total)
         return Sample(table, table, total)
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from outvote.core.cluster import has_cluster
 from outvote.core.seeds import Seed
 from outvote.default.detector import Detector
 from outvote.io.sampling import pick
@@ -44,7 +45,7 @@ class Intake:
     @property
     def is_shared(self) -> bool:
         """Whether it is in parts, which a cluster's workers read for themselves."""
-        return not self.is_whole and self.source.shared is not None
+        return not self.is_whole and self.source.shared is not None and has_cluster()
 
     def readable(self) -> np.ndarray:
         """The sample's rows that a detector was given, once it has read them."""
