@@ -5,12 +5,14 @@ without them: to see that the results are equal, and to time the steps that one 
 """
 
 import resource
+import socket
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -33,11 +35,27 @@ STEPS = {
 }
 
 
+@contextmanager
+def two_workers():
+    """A client. The scheduler has a process of its own too, so that its time is counted apart."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = str(listener.getsockname()[1])
+    address = f"tcp://127.0.0.1:{port}"
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
+    with ExitStack() as cleanup:
+        for words in (["scheduler", "--port", port], worker, worker):
+            command = [sys.executable, "-m", "dask", *words, *common]
+            process = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            cleanup.callback(process.kill)
+        client = cleanup.enter_context(Client(address, timeout=120))
+        client.wait_for_workers(2)
+        yield client
+
+
 def on_workers(source, output):
-    """The scan, and the CPU seconds of the client (with the scheduler) and of the workers."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-    options["worker_dashboard_address"] = "127.0.0.1:0"
-    with Client(n_workers=2, threads_per_worker=1, **options) as client:
+    """The scan, and the CPU seconds of the client and of the workers."""
+    with two_workers() as client:
         client.run(exec, "import outvote.scanning.run")
         before = time.process_time(), sum(client.run(time.process_time).values())
         with outvote.on_cluster(client):

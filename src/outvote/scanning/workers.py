@@ -32,12 +32,8 @@ class RemoteCheck(TableCheck):
     """Stands in for a check that a worker runs."""
 
     def __init__(self, check: TableCheck, setting: Setting) -> None:
-        self.name, self.notes, self.kind, self.setting = (
-            check.name,
-            check.notes,
-            type(check),
-            setting,
-        )
+        self.name, self.notes = check.name, check.notes
+        self.kind, self.setting = type(check), setting
         self.task: Any = None
 
     @classmethod
