@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from outvote.core.extras import require_extra
-from outvote.core.parallel import parallel_map
+from outvote.core.parallel import parallel_map, serial_blas
 
 Shared = TypeVar("Shared")
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -31,11 +33,35 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
         if scheduler is not None:
             from dask import config
 
-            # A task carries its rows on purpose, so that workers need no shared disk.
+            # Without shared storage, a task carries its rows on purpose.
             quiet = {"distributed.admin.large-graph-warning-threshold": "2GB"}
             cleanup.enter_context(config.set(quiet))
         cleanup.callback(_client.reset, _client.set(scheduler))
         yield
+
+
+def has_cluster() -> bool:
+    return _client.get() is not None
+
+
+def holds_everywhere(test: Callable[[], bool]) -> bool:
+    """Whether there are workers, and the test is true on each."""
+    answers = _client.get().run(test) if has_cluster() else {}
+    return bool(answers) and all(answers.values())
+
+
+def submit(function: Callable[..., Any], *arguments: Any, is_urgent: bool = False) -> Any:
+    """Dask's future of the call. Futures among the arguments go from worker to worker."""
+    from distributed import Future
+
+    boxed = (each if isinstance(each, Future) else _Opaque(each) for each in arguments)
+    key = f"{function.__name__.strip('_')}-{uuid4().hex}"  # its start is shown on the dashboard
+    return _client.get().submit(_call, function, *boxed, key=key, priority=int(is_urgent))
+
+
+def send(value: Any) -> Any:
+    """As a task's result, unlike scattered data, it outlives the worker that holds it."""
+    return submit(_keep, value, is_urgent=True)
 
 
 def spread(
@@ -58,13 +84,12 @@ def spread(
         if n_jobs == 1:
             return [finish(item, function(shared, item)) for item in items]
         return parallel_map(lambda item: finish(item, function(shared, item)), items, n_jobs)
-    # As a task, unlike scattered data, it outlives the death of the worker that holds it.
-    sent = client.submit(_unwrap, _Opaque(shared), pure=False)
+    sent = send(shared)
     running: deque[tuple[Item, Any]] = deque()
     results, ahead = [], 2 * max(1, sum(client.nthreads().values()))
     try:
         for item in items:
-            running.append((item, client.submit(_call, function, sent, _Opaque(item), pure=False)))
+            running.append((item, submit(function, sent, item, is_urgent=True)))
             while len(running) > ahead:
                 results.append(finish(running[0][0], running.popleft()[1].result()))
         while running:
@@ -74,6 +99,27 @@ def spread(
     return results
 
 
+def spread_prepared(
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    prepare: Callable[[Key], Item],
+    keys: Iterable[Key],
+) -> list[Result]:
+    """As `spread` on all cores, for items that `prepare` cuts from what is too large to send."""
+    if has_cluster():
+        return spread(function, shared, map(prepare, keys), None)
+    return parallel_map(lambda key: function(shared, prepare(key)), keys, None)
+
+
+@contextmanager
+def from_a_task() -> Iterator[None]:
+    """Within this block a task spreads work of its own, and its worker takes on other tasks."""
+    from distributed import worker_client
+
+    with worker_client() as client, on_cluster(client):
+        yield
+
+
 class _Opaque:
     """Dask searches lists, tuples and dicts for tasks, and rebuilds them. It leaves this alone."""
 
@@ -81,9 +127,10 @@ class _Opaque:
         self.value = value
 
 
-def _unwrap(box: _Opaque) -> Any:
-    return box.value
+def _keep(value: Any) -> Any:
+    return value
 
 
-def _call(function: Callable[[Any, Any], Any], shared: Any, item: _Opaque) -> Any:
-    return function(shared, item.value)
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    with serial_blas():  # as in a local scan, since more threads would round otherwise
+        return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))
