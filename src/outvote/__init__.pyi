@@ -38,6 +38,8 @@ from .scanning.result import Scan as Scan
 from .scanning.run import scan as scan
 from .scanning.run import score as score
 from .scanning.run import score_files as score_files
+from .scanning.together import Scans as Scans
+from .scanning.together import scan_all as scan_all
 from .scanning.watching import watch as watch
 from .sensitivity.results import Study as Study
 from .sensitivity.running import study as study

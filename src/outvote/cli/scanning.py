@@ -44,7 +44,11 @@ from outvote.cli.options import (
 
 
 def scan(
+    context: typer.Context,
     source: Input,
+    all_tables: Annotated[
+        bool, Option("--all", help="Scan every table of a database, a workbook or a folder.")
+    ] = False,
     output: Output = None,
     cells: Cells = None,
     report: Report = None,
@@ -94,8 +98,11 @@ def scan(
 ) -> None:
     """Learn what is usual in INPUT, and print what is wrong in it."""
     limit_threads(jobs)
+    from outvote.cli.together import scan_all
     from outvote.default.methods import build_method
 
+    if all_tables:
+        return scan_all(context)
     kinds = {"number": number, "category": category, "time": time, "ignore": ignore}
     further: dict[str, Any] = {"fix": fix, "changes": changes, "passing": passing}
     further |= {"flagged": flagged, "propose_rules": propose_rules}

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from outvote.core.stores import shown
+
 if TYPE_CHECKING:
     from outvote.scanning.result import Scan
     from outvote.table.column import Column
@@ -62,7 +64,7 @@ def print_scan(
         )
     if fixed:
         lines.append(f"Fixes: {fixes_summary(scan.fixes)}")
-    for line in lines + [f"Wrote {path}" for path in written if path]:
+    for line in lines + [f"Wrote {shown(path)}" for path in written if path]:
         console.print(printable(line), soft_wrap=True)
 
 

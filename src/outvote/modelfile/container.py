@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
 from outvote.core.atomic import replacing
+from outvote.core.stores import address_of, download
 from outvote.modelfile.manifest import build, encode, parse, rewrite
 
 FORMAT_VERSION = 3
@@ -34,6 +36,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The detector that `save` wrote. No code in the file is ever run."""
+    if address := address_of(path):
+        with tempfile.TemporaryDirectory(prefix="outvote-") as folder:
+            return load(download(address, Path(folder)))
     with Path(path).open("rb") as opened:
         if os.fstat(opened.fileno()).st_size > MAX_MODEL_BYTES:
             raise ModelFileError(f"{path} is over the limit of 4 GiB for a model file")

@@ -14,6 +14,7 @@ from outvote.table.kinds.category import Category
 
 # A cell that has several of these faults is told of by the first.
 _FAULTS = "displaced swap filler scientific dated encoding unit zeros alias spelling".split()  # noqa: SIM905
+_FAULTS = ["orphan", "total", *_FAULTS]
 _NAMED = ("filler", "unit", "spelling")  # the combiner's checks name these as well as a finder
 
 

@@ -19,7 +19,7 @@ from outvote.io.copying import write_copy
 from outvote.io.source import Source
 from outvote.io.style import Style
 from outvote.io.writers import output_format, write_table
-from outvote.scanning.annotating import annotated, as_read
+from outvote.scanning.annotating import as_read
 from outvote.scanning.collector import LEAST_EXPLAINED, Held, Scored
 from outvote.scanning.describing import Description
 from outvote.scanning.fixes.listing import REFUSED, list_fixes
@@ -28,6 +28,7 @@ from outvote.scanning.resolve import Resolved
 from outvote.scanning.rules.proposing import proposed_rules
 from outvote.scanning.summary import counts_of, summary_of
 from outvote.scanning.twins import twins_of
+from outvote.scanning.writing import Results, write_results
 from outvote.table.text import as_text
 from outvote.wording.findings import Finding
 from outvote.wording.reason import Reason
@@ -183,11 +184,9 @@ class Scan:
         style = self._style()
         if output_format(Path(path)) == ".xlsx":
             style = style._replace(marks=self._marks())
-        parts = annotated(
-            self.source.parts(), self.scores, self.model.threshold_, texts, self.duplicates
-        )
+        results = Results(self.scores, self.model.threshold_, texts, self.duplicates)
         with only_for(self.source.audience):
-            write_table(Path(path), parts, style)
+            write_results(Path(path), self.source, results, style)
 
     def write_cells(self, path: str | os.PathLike[str]) -> None:
         """`cells`, with the rows counted from 1 as the command line counts them."""

@@ -16,6 +16,7 @@ from outvote.checks.columns.check import ColumnFaults
 from outvote.checks.columns.holes import Holes
 from outvote.checks.duplicates.check import Duplicates
 from outvote.checks.series.check import SeriesCheck
+from outvote.checks.tables.check import Related
 from outvote.core.atomic import Audience, only_for
 from outvote.core.base import BaseDetector
 from outvote.core.faults import reporting_bugs
@@ -40,6 +41,7 @@ from outvote.scanning.reviewing import reviewed
 from outvote.scanning.rules.blanks import BLANKS, Blanked
 from outvote.scanning.rules.checking import find_breaches
 from outvote.scanning.rules.file import Rules
+from outvote.scanning.workers import placed, score_shared
 from outvote.table.names import match_names
 from outvote.table.numbers import Decimal
 from outvote.table.spelling import Spelling
@@ -55,7 +57,7 @@ _FURTHER_OUTPUTS: dict[str, Callable[[Scan, Path], None]] = {
 }
 PathLike = str | os.PathLike[str]
 OUTPUTS = "output", "cells", "report"  # the options that name files to write
-TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes]
+TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes, Related]
 
 
 def scan(
@@ -270,7 +272,7 @@ def _begin_checks(
     learnt = schema, cells, detector.profile_, detector.memory_
     setting = Setting(*learnt, rows, intake.sample.total, is_training, options, fetch)
     kinds = TABLE_CHECKS if detector.method is None else [Gate]
-    return [check for kind in kinds if (check := kind.begin(setting))]
+    return placed([check for kind in kinds if (check := kind.begin(setting))], setting, intake)
 
 
 def _score_all(
@@ -293,7 +295,10 @@ def _score_all(
         return Scored.of_whole(
             intake, rows, detector.outlier_score(rows) if scores is None else scores
         )
-    scored = score_parts(intake, detector, rows, checkpoints, see if checks else None)
+    if intake.is_shared:
+        scored = score_shared(intake, detector, rows, checkpoints, checks)
+    else:
+        scored = score_parts(intake, detector, rows, checkpoints, see if checks else None)
     if scores is None:
         return scored
     note = f"learnt from a uniform sample of the {len(scored.scores):,} rows"

@@ -8,6 +8,7 @@ from outvote.table.column import quoted
 from outvote.table.kinds.time import Date
 from outvote.wording.cells import Remark, slip_words
 from outvote.wording.reason import Reason
+from outvote.wording.tables import orphan_remark, total_remark
 from outvote.wording.words import contrasted, listed
 
 _MOST_TERMS = 5
@@ -137,6 +138,8 @@ _REMARKS: dict[str, Callable[[Case], Remark]] = {
     "sum": _sum,
     "calendar": _calendar,
     "hole": _hole,
+    "orphan": orphan_remark,
+    "total": total_remark,
 }
 
 

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from outvote.checks.across import Setting, TableCheck
+from outvote.checks.across import Setting, SummarisingCheck
 from outvote.checks.duplicates.exact import ExactRepeats, Repeats
 from outvote.checks.duplicates.grouping import first_rows
 from outvote.checks.duplicates.near import Pairs, are_widespread, find_twins
@@ -18,7 +18,7 @@ MAX_RECORDS = 20_000_000  # each takes about 200 bytes
 _LEAST_FIELDS, _LEAST_RECORDS = 3, 10
 
 
-class Duplicates(TableCheck):
+class Duplicates(SummarisingCheck):
     """It keeps a few digests and a sketch of each row, and fetches the rows that look alike."""
 
     name = "duplicates"
@@ -40,12 +40,17 @@ class Duplicates(TableCheck):
     def begin(cls, setting: Setting) -> Self:
         return cls(setting)
 
-    def see(self, part: Table) -> None:
-        self._exact.see(part)
+    def summarise(self, part: Table) -> tuple[np.ndarray, list[Sketches]]:
+        sketches = []
         if fields := self._fields:
             is_sample = part is self._setting.sample
             cells = fields.sample if is_sample else fields.cells(part.frame())
-            self._sketches.append(Sketches.of(fields, cells))
+            sketches.append(Sketches.of(fields, cells))
+        return self._exact.summarise(part), sketches
+
+    def add(self, summary: tuple[np.ndarray, list[Sketches]]) -> None:
+        self._exact.add(summary[0])
+        self._sketches += summary[1]
 
     def measure(self) -> list[Evidence]:
         found, copies = self._exact.measure()

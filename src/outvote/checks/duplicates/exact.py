@@ -89,13 +89,16 @@ class ExactRepeats:
         }
         self._digests: list[np.ndarray] = []
 
-    def see(self, part: Table) -> None:
+    def summarise(self, part: Table) -> np.ndarray:
         cells = _comparable(part).select(self._names)
         digests = [cells.hash_rows()]
         for name in self._identifiers:
             rest = cells.drop(name).hash_rows() if cells.width > 1 else digests[0]
             digests += [rest, cells[name].hash() * _is_filled(cells[name])]
-        self._digests.append(np.array(digests))
+        return np.array(digests)
+
+    def add(self, digests: np.ndarray) -> None:
+        self._digests.append(digests)
 
     def measure(self) -> tuple[list[Evidence], Repeats]:
         """The evidence, and all rows that have an exact copy, whether by chance or not."""

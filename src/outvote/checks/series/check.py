@@ -29,8 +29,8 @@ from outvote.checks.series.structure import (
 )
 from outvote.checks.series.together import judge_sensors
 from outvote.checks.series.windows import pool_size
+from outvote.core.cluster import spread_prepared
 from outvote.core.faults import reporting_bugs
-from outvote.core.parallel import parallel_map
 from outvote.stats.fillers import are_fillers
 from outvote.table.table import Table
 
@@ -116,9 +116,9 @@ class SeriesCheck(TableCheck):
                 np.zeros(self._spool.total, np.float32),
                 np.zeros(self._spool.total, bool),
             )
-            work = partial(self._batch, history, column, how, _readings(history.values(column)))
+            cut = partial(_batch, history, column, _readings(history.values(column)))
             with reporting_bugs(column=column):
-                for measured in parallel_map(work, panel.batches(_BATCH), None):
+                for measured in spread_prepared(_judged, how, cut, panel.batches(_BATCH)):
                     events += measured.events
                     strength[measured.rows], is_ordinary[measured.rows] = (
                         np.nan_to_num(measured.ratios),
@@ -164,25 +164,6 @@ class SeriesCheck(TableCheck):
         has_amounts = any(each.is_amount for each in quantities(self._setting.schema).values())
         return [each for each in events if not is_how_it_was_made(each, panel, has_amounts)]
 
-    def _batch(
-        self, history: History, column: str, how: str, values: np.ndarray, batch: slice
-    ) -> Measured:
-        """Of this file's rows alone."""
-        panel = history.panel[batch]
-        panel = panel[~np.isnan(values[panel.rows])]
-        if not (panel.rows >= 0).any():
-            return Measured.none(panel[:0])
-        readings = history.readings(column, panel, values)
-        found = judge(readings, how, _extent(history, panel))
-        events = sorted(_of_this_file(found.events), key=lambda each: -each.ratio)
-        events[_MOST_TRACES:] = [replace(each, trace=None) for each in events[_MOST_TRACES:]]
-        if how != LEVEL and events:
-            events = with_similar(events, readings, _MOST_COMPARED)
-        is_new = found.rows >= 0
-        ratios = found.ratios[is_new].clip(max=_ALMOST).astype(np.float32)
-        own = found.rows[is_new], ratios, found.is_ordinary[is_new], events
-        return Measured(*own, found.in_windows, found.stretches)
-
     def _together(
         self, layout: Layout, history: History, events: list[Event]
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -194,15 +175,15 @@ class SeriesCheck(TableCheck):
         values = {name: history.values(name) for name in columns}
         values |= {name: _readings(values[name]) for name in columns if columns[name] != STATE}
 
-        def work(batch: slice) -> Measured:
+        def cut(batch: slice) -> tuple[list[Readings], list[Readings], Extent]:
             panel, sensors, states = history.panel[batch], list[Readings](), list[Readings]()
             for name, how in columns.items():
                 (states if how == STATE else sensors).append(
                     history.readings(name, panel, values[name])
                 )
-            return judge_sensors(sensors, states, events, _extent(history, panel))
+            return sensors, states, _extent(history, panel)
 
-        for own in parallel_map(work, history.panel.batches(_BATCH), None):
+        for own in spread_prepared(_judged_together, events, cut, history.panel.batches(_BATCH)):
             events += _of_this_file(own.events)
             found[own.in_windows], counted[own.in_windows] = own.stretches, True
         return found, counted
@@ -225,6 +206,40 @@ class SeriesCheck(TableCheck):
             rows = np.setdiff1d(np.arange(self._spool.total), ordinary, assume_unique=True)
             per_row = {"strength": np.zeros(len(rows)), "is_ordinary": np.zeros(len(rows), bool)}
             yield Evidence(Scope.CONTEXT, FRAME, (name,), rows, per_row=per_row)
+
+
+def _batch(
+    history: History, column: str, values: np.ndarray, batch: slice
+) -> tuple[Readings, Extent] | Measured:
+    """What there is to judge in some entities; or the result, if this file has nothing."""
+    panel = history.panel[batch]
+    panel = panel[~np.isnan(values[panel.rows])]
+    if not (panel.rows >= 0).any():
+        return Measured.none(panel[:0])
+    return history.readings(column, panel, values), _extent(history, panel)
+
+
+def _judged(how: str, batch: tuple[Readings, Extent] | Measured) -> Measured:
+    """Of this file's rows alone."""
+    if isinstance(batch, Measured):
+        return batch
+    readings, extent = batch
+    found = judge(readings, how, extent)
+    events = sorted(_of_this_file(found.events), key=lambda each: -each.ratio)
+    events[_MOST_TRACES:] = [replace(each, trace=None) for each in events[_MOST_TRACES:]]
+    if how != LEVEL and events:
+        events = with_similar(events, readings, _MOST_COMPARED)
+    is_new = found.rows >= 0
+    ratios = found.ratios[is_new].clip(max=_ALMOST).astype(np.float32)
+    own = found.rows[is_new], ratios, found.is_ordinary[is_new], events
+    return Measured(*own, found.in_windows, found.stretches)
+
+
+def _judged_together(
+    events: list[Event], batch: tuple[list[Readings], list[Readings], Extent]
+) -> Measured:
+    sensors, states, extent = batch
+    return judge_sensors(sensors, states, events, extent)
 
 
 def _extent(history: History, judged: Panel) -> Extent:
