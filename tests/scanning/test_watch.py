@@ -100,6 +100,10 @@ def test_an_empty_batch_fails(history, tmp_path):
     assert "0 rows" in (tmp_path / "r.html").read_text()
 
 
+def test_an_empty_frame_fails(history):
+    assert not outvote.watch(history, orders(DAYS)[:0], at=day(DAYS)).passed
+
+
 def test_the_day_after_a_failure_passes_but_not_the_day_after_none(history, tmp_path):
     other = shutil.copy(history, tmp_path / "other")
     assert not outvote.watch(history, orders(DAYS)[:5], at=day(DAYS)).passed

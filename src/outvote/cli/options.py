@@ -68,6 +68,8 @@ Report = Annotated[Path | None, file_option("--report", help="Write a self-conta
 Feedback = Annotated[
     list[Path] | None, file_option("--feedback", help="Learn from marks that a report wrote.")
 ]
+Junit = Annotated[Path | None, file_option("--junit", help="Write the verdict as JUnit XML.")]
+Markdown = Annotated[Path | None, file_option("--markdown", help="Write the findings as Markdown.")]
 Rules = Annotated[Path | None, file_option("--rules", help="Apply a TOML file of rules.")]
 Fix = Annotated[
     Path | None, file_option("--fix", help="Write a copy with the sure fixes made in it.")

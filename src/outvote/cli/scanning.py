@@ -24,7 +24,9 @@ from outvote.cli.options import (
     Input,
     Jobs,
     Json,
+    Junit,
     Label,
+    Markdown,
     Output,
     Passing,
     Query,
@@ -135,7 +137,7 @@ def scan(
             **further,
         )
     written = [output, cells, report, save, *further.values()]
-    _print(result, top, json, True, written, bool(fix or changes))
+    print_result(result, top, json, True, written, bool(fix or changes))
     if gate and not result.passed:
         raise typer.Exit(3)
 
@@ -152,6 +154,8 @@ def score(
     changes: Changes = None,
     passing: Passing = None,
     flagged: Flagged = None,
+    junit: Junit = None,
+    markdown: Markdown = None,
     ids: Id = None,
     label: Label = None,
     entity: Entity = "auto",
@@ -175,16 +179,17 @@ def score(
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
     options |= {"output": output, "cells": cells, "report": report, "feedback": feedback}
     further = {"fix": fix, "changes": changes, "passing": passing, "flagged": flagged}
+    further |= {"junit": junit, "markdown": markdown}
     options |= {"rules": rules, **further}
     with outvote.on_cluster(scheduler):
         result = outvote.score(model, source, ids=ids or [], label=label, **options)
     written = [output, cells, report, *further.values()]
-    _print(result, top, json, False, written, bool(fix or changes))
+    print_result(result, top, json, False, written, bool(fix or changes))
     if gate and not result.passed:
         raise typer.Exit(3)
 
 
-def _print(
+def print_result(
     result: Any,
     top: int,
     as_json: bool,

@@ -1,6 +1,5 @@
 """The command `watch`."""
 
-from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,25 +9,33 @@ from typer import Argument, Option
 import outvote
 from outvote.cli.options import (
     Cells,
+    Changes,
     DateOrder,
     Decimal,
     Encoding,
     Entity,
     Feedback,
+    Fix,
+    Flagged,
     Id,
     Ignore,
     Input,
     Jobs,
     Json,
+    Junit,
+    Markdown,
     Output,
+    Passing,
     Query,
     Report,
+    Rules,
     Sequence,
     Sheet,
     Table,
     Top,
     limit_threads,
 )
+from outvote.cli.scanning import print_result
 
 
 def watch(
@@ -44,6 +51,13 @@ def watch(
     cells: Cells = None,
     report: Report = None,
     feedback: Feedback = None,
+    rules: Rules = None,
+    fix: Fix = None,
+    changes: Changes = None,
+    passing: Passing = None,
+    flagged: Flagged = None,
+    junit: Junit = None,
+    markdown: Markdown = None,
     ids: Id = None,
     ignore: Ignore = None,
     entity: Entity = "auto",
@@ -61,16 +75,13 @@ def watch(
     """Judge INPUT by the earlier batches in HISTORY, and add it. Exit with 3 if it fails."""
     limit_threads(jobs)
     outputs: dict[str, Any] = {"output": output, "cells": cells, "report": report}
+    outputs |= {"fix": fix, "changes": changes, "passing": passing, "flagged": flagged}
+    outputs |= {"junit": junit, "markdown": markdown}
     options: dict[str, Any] = {"decimal": decimal, "date_order": date_order, "n_jobs": jobs}
     options |= {"entity": entity, "sequence": sequence, "feedback": feedback, "ids": ids or []}
     options |= {"encoding": encoding, "sheet": sheet, "table": table, "query": query}
-    options |= {"columns": dict.fromkeys(ignore or [], "ignore")}
+    options |= {"rules": rules, "columns": dict.fromkeys(ignore or [], "ignore")}
     result = outvote.watch(history, source, at, accept, **outputs, **options)
-    if json:
-        print(dumps(result.summary(top), indent=2))
-    else:
-        from outvote.cli.terminal import print_scan
-
-        print_scan(result, top, False, [*outputs.values()])
+    print_result(result, top, json, False, [*outputs.values()], bool(fix or changes))
     if not result.passed:
         raise typer.Exit(3)

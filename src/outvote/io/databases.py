@@ -17,6 +17,7 @@ from outvote.io.files import part_rows
 from outvote.io.settings import ReadOptions
 from outvote.io.spooled import Spooled
 from outvote.table.names import match_names
+from outvote.table.table import NoRowsError
 
 _BATCH_SHARE = 4  # Python's objects take several times the memory of a part's cells
 # Parquet would hold these as floats or as bytes, or round them to milliseconds.
@@ -194,7 +195,7 @@ class _SqliteSession(Session):
 
     def spool(self, query: str, folder: Path) -> list[Path]:
         if (cursor := self._run(query)).description is None:
-            raise ValueError("the query gives no rows")
+            raise NoRowsError("the query gives no rows")
         return spool_rows(folder, [each[0] for each in cursor.description], cursor.fetchmany)
 
 
@@ -240,7 +241,7 @@ class _DuckdbSession(Session):
 
     def spool(self, query: str, folder: Path) -> list[Path]:
         if (rows := self._database.sql(query)) is None:
-            raise ValueError("the query gives no rows")
+            raise NoRowsError("the query gives no rows")
         columns = enumerate(zip(unique_names(rows.columns), rows.types, strict=True), 1)
         casts = ", ".join(
             f"{_DUCKDB_CASTS.get(str(kind), '{0}').format(f'#{place}')} as {_quoted(name)}"

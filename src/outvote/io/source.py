@@ -19,7 +19,7 @@ from outvote.core.seeds import Seed
 from outvote.io.style import Style
 from outvote.io.writers import check_outputs
 from outvote.table.spelling import Spelling
-from outvote.table.table import Table
+from outvote.table.table import NoRowsError, Table
 
 if TYPE_CHECKING:
     from outvote.io.shared import SharedTable
@@ -100,4 +100,6 @@ def naming(name: object) -> Iterator[None]:
         *faults,
     ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise ValueError(f"{name}: {cause.removeprefix(f'{name}: ')}") from error
+        raise (NoRowsError if isinstance(error, NoRowsError) else ValueError)(
+            f"{name}: {cause.removeprefix(f'{name}: ')}"
+        ) from error

@@ -20,7 +20,7 @@ from outvote.io.shared import SharedTable
 from outvote.io.source import Sample, Source
 from outvote.io.style import Style
 from outvote.table.spelling import Spelling
-from outvote.table.table import Table, first_filled
+from outvote.table.table import NoRowsError, Table, first_filled
 
 _MEMORY_CELLS = 5_000_000  # a smaller table is read once and kept; a larger one is sampled
 _LEAST_SAMPLE, _MOST_SAMPLE = 1000, 100_000
@@ -74,7 +74,7 @@ class TableSource(Source):
             kept = [*kept, part] if cells <= _MEMORY_CELLS else []
             yield part
         if not cells:
-            raise ValueError(f"{self.name}: it has no rows")
+            raise NoRowsError(f"{self.name}: it has no rows")
         self._kept = [pl.concat(kept)] if kept else None
 
     @cached_property

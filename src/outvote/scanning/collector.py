@@ -60,7 +60,7 @@ class Scored:
     def highest(self, count: int, width: int, others: np.ndarray = NO_ROWS) -> Held:
         """So many rows with the highest scores, then the `others`, as far as there is room."""
         most = _affordable(width)
-        rows = _highest(self.scores, min(count, most)) if count else NO_ROWS
+        rows = _highest(self.scores, min(count, most)) if count and len(self.scores) else NO_ROWS
         return self.holding(np.r_[rows, np.setdiff1d(others, rows)[:most]])
 
     def holding(self, rows: np.ndarray) -> Held:

@@ -20,6 +20,7 @@ from outvote.io.source import Source
 from outvote.io.style import Style
 from outvote.io.writers import output_format, write_table
 from outvote.scanning.annotating import as_read
+from outvote.scanning.ci import as_junit, as_markdown
 from outvote.scanning.collector import LEAST_EXPLAINED, Held, Scored
 from outvote.scanning.describing import Description
 from outvote.scanning.fixes.listing import REFUSED, list_fixes
@@ -222,10 +223,15 @@ class Scan:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that fetches nothing."""
-        self.source.check_outputs([Path(path)])
-        page = self._page().encode(errors="replace")
-        with only_for(self.source.audience), replacing(path) as file:
-            file.write(page)
+        self._write_bytes(Path(path), self._page().encode(errors="replace"))
+
+    def write_junit(self, path: str | os.PathLike[str]) -> None:
+        """XML for continuous integration, with a failed test for each finding that fails."""
+        self._write_bytes(Path(path), as_junit(self))
+
+    def write_markdown(self, path: str | os.PathLike[str]) -> None:
+        """The headline, the findings and the notes."""
+        self._write_bytes(Path(path), as_markdown(self))
 
     def __repr__(self) -> str:
         return "\n- ".join([f"{self.source.name}: {self.headline}", *map(str, self.findings[:10])])
@@ -243,6 +249,11 @@ class Scan:
     def _style(self) -> Style:
         spelling = getattr(self.oddest.rows, "spelling", None)
         return as_read(self.source.style, self._fitted, self.oddest.cells.columns, spelling)
+
+    def _write_bytes(self, path: Path, content: bytes) -> None:
+        self.source.check_outputs([path])
+        with only_for(self.source.audience), replacing(path) as file:
+            file.write(content)
 
     def _write_lines(self, path: Path, lines: pl.DataFrame) -> None:
         self.source.check_outputs([path])

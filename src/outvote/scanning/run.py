@@ -54,9 +54,12 @@ _FURTHER_OUTPUTS: dict[str, Callable[[Scan, Path], None]] = {
     "passing": Scan.write_passing,
     "flagged": Scan.write_flagged,
     "propose_rules": Scan.write_rules,
+    "junit": Scan.write_junit,
+    "markdown": Scan.write_markdown,
 }
+_NO_TABLES = "propose_rules", "junit", "markdown"
 PathLike = str | os.PathLike[str]
-OUTPUTS = "output", "cells", "report"  # the options that name files to write
+OUTPUTS = "output", "cells", "report", *_FURTHER_OUTPUTS  # the options that name files to write
 TABLE_CHECKS: list[type[TableCheck]] = [Gate, SeriesCheck, Duplicates, ColumnFaults, Holes, Related]
 
 
@@ -92,8 +95,8 @@ def scan(
     rules : path or None
         A TOML file of what the table's owner states about it.
     **parameters
-        `fix`, `changes`, `passing`, `flagged` and `propose_rules` are further outputs: paths for
-        the `Scan`'s methods that write those.
+        `fix`, `changes`, `passing`, `flagged`, `propose_rules`, `junit` and `markdown` are further
+        outputs: paths for the `Scan`'s methods that write those.
         Those of `Detector`; `encoding` and `sheet`, for a file; `table` or `query`, for a database.
         `entity` and `sequence` say whose each row is and what orders the rows: a column, "auto"
         or None.
@@ -203,7 +206,7 @@ class _Job(NamedTuple):
         output, cells, report, save = self.outputs
         in_use = [*in_use, *(marks.path for marks in self.reviews)]
         in_use += filter(None, [self.rules.path])
-        tables = [cells, *(path for name, path in self.further.items() if name != "propose_rules")]
+        tables = [cells, *(path for name, path in self.further.items() if name not in _NO_TABLES)]
         for table in filter(None, tables):
             output_format(table)
         is_workbook = output is not None and output_format(output) == ".xlsx"

@@ -7,6 +7,8 @@ from outvote.wording.words import counted
 if TYPE_CHECKING:
     from outvote.scanning.result import Scan
 
+VERSION = 1  # of the JSON. It rises when a field goes or changes its meaning.
+
 
 def counts_of(scan: "Scan") -> str:
     total = counted(scan.scored, scan.source.noun)
@@ -22,6 +24,7 @@ def counts_of(scan: "Scan") -> str:
 
 def summary_of(scan: "Scan", top: int) -> dict[str, Any]:
     return {
+        "version": VERSION,
         "input": scan.source.name,
         "rows": len(scan.scores),
         "flagged": scan.flagged,

@@ -17,21 +17,24 @@ from outvote.checks.batches.deliveries import (
     find_schema_change,
     known_names,
 )
+from outvote.checks.batches.forecasts import RECENT
 from outvote.checks.batches.history import MEMORY, Batches
-from outvote.checks.batches.measures import ODD, Batch, Measure, measure
+from outvote.checks.batches.measures import ODD, ROWS, Batch, Measure, measure
 from outvote.checks.batches.watched import LEARNING, Watched, find_changes, is_judged
 from outvote.checks.series.check import MEMORY as SERIES
 from outvote.core.atomic import Audience, only_for
+from outvote.core.stores import address_of
 from outvote.default.detector import Detector
 from outvote.io.opening import open_source
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Source, naming
 from outvote.modelfile.container import load
 from outvote.scanning.accepting import ACCEPTED
+from outvote.scanning.empty import empty_scan
 from outvote.scanning.result import Scan
 from outvote.scanning.run import OUTPUTS, scan, score
 from outvote.table.spelling import Spelling
-from outvote.table.table import Table
+from outvote.table.table import NoRowsError, Table
 from outvote.table.times import DAY
 from outvote.wording.watching import learning_note
 
@@ -65,6 +68,8 @@ def watch(
     **options
         Those of `score`, and `columns` as for `Detector`.
     """
+    if address_of(history):
+        raise ValueError("the history must be a local file, since it is locked while in use")
     path = Path(history)
     if at is None and (dated := _dated_files(source)):
         quiet = {name: own for name, own in options.items() if name not in OUTPUTS}
@@ -98,9 +103,14 @@ class _Run(NamedTuple):
     def judge(self, at: float | None, accept: bool, notes: list[str]) -> Scan:
         model = _load(self.path) if self.path.exists() else None
         batches = model.memory_[MEMORY] if model else Batches.none()
-        sample = self.source.sample(0, self._spelling)
-        cells = sample.cells.frame()
         now = datetime.now(UTC).timestamp()
+        try:
+            sample = self.source.sample(0, self._spelling)
+        except NoRowsError:
+            if model is None:
+                raise
+            return self._judge_empty(model, batches, now if at is None else at, accept)
+        cells = sample.cells.frame()
         batch = Batch.of(
             cells.rename(known_names(cells.columns, batches)),
             sample.total,
@@ -129,7 +139,7 @@ class _Run(NamedTuple):
             return result
 
         if model and not result.passed:
-            if at is None or batch.at not in batches.deliveries:
+            if batch.at not in batches.deliveries:
                 self._save(model, batches.delivered(batch.at))
         elif result.passed:
             measured = measured or self._measure(batch, result.model, past)
@@ -138,6 +148,18 @@ class _Run(NamedTuple):
                 self._roll(model, result, batches, accept and bool(changes))
             else:
                 self._save(_without_marks(result.model), batches.relearnt(batch.total))
+        return result
+
+    def _judge_empty(self, model: Detector, batches: Batches, at: float, accept: bool) -> Scan:
+        """It counts as a delivery, and teaches nothing else."""
+        usual = np.median(batches.values[-RECENT:, batches.measures[Measure(ROWS)]])
+        result = empty_scan(self.source, model, batches.rows, usual, not accept)
+        writers = {"report": result.report, "junit": result.write_junit}
+        for name, write in (writers | {"markdown": result.write_markdown}).items():
+            if self.options.get(name):
+                write(self.options[name])
+        if at not in batches.deliveries:
+            self._save(model, batches.delivered(at))
         return result
 
     @property

@@ -22,6 +22,10 @@ from outvote.table.text import as_text
 LEAST_FILLED = 100  # cells of each column that a sample holds, if the input has so many
 
 
+class NoRowsError(ValueError):
+    """The input can be read, and is empty."""
+
+
 def first_filled(column: pl.Series) -> np.ndarray:
     filled = column.is_not_nan() if column.dtype.is_float() else column.is_not_null()
     if column.dtype == pl.String:
@@ -44,7 +48,7 @@ class Table:
     def of(cls, X: Any) -> Self:
         table = X if isinstance(X, cls) else cls(to_array_or_frame(X))
         if not len(table):
-            raise ValueError("the table has no rows")
+            raise NoRowsError("the table has no rows")
         return table
 
     def __len__(self) -> int:
