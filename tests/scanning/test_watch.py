@@ -175,7 +175,7 @@ def test_a_full_disk_leaves_the_history_whole(history, monkeypatch):
 
     content = history.read_bytes()
     monkeypatch.setattr("os.fsync", fail)
-    with pytest.raises(OSError, match="orders.outvote"):
+    with pytest.raises(OSError, match=history.name):
         outvote.watch(history, orders(DAYS), at=day(DAYS))
     assert history.read_bytes() == content and not [*history.parent.glob("*.partial")]
 

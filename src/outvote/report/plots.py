@@ -34,8 +34,7 @@ class Plots:
 
     def of(self, finding: Finding) -> Plot | None:
         if finding.trace:
-            caption = "The band is what was expected"
-            return {"kind": "series", "caption": caption, **trace_chart(finding.trace)}
+            return {"kind": "series", **trace_chart(finding.trace)}
         if finding.shift:
             return _shift(finding.shift, finding.columns)
         reasons = {

@@ -32,6 +32,8 @@ _MOST_GUILTY, _MOST_GIVEN = 12, 4  # cells beside a row's reasons
 
 def render(scan: Scan) -> str:
     name = Path(scan.source.name).name or scan.source.name
+    if not len(scan.scores):
+        return render_page("empty.html", [], scan=scan, name=name)
     findings = sorted(scan.findings, key=lambda each: not each.fails)[:_MOST_FINDINGS]
     listing = Listing(scan, findings)
     plots = Plots(scan, listing)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from filelock import FileLock, Timeout
 
 from outvote.checks.across import WATCHED
@@ -25,6 +26,7 @@ from outvote.checks.series.check import MEMORY as SERIES
 from outvote.core.atomic import Audience, only_for
 from outvote.core.stores import address_of
 from outvote.default.detector import Detector
+from outvote.io.memory import MemorySource
 from outvote.io.opening import open_source
 from outvote.io.settings import ReadOptions
 from outvote.io.source import Source, naming
@@ -82,7 +84,10 @@ def watch(
         notes = []
     when = None if at is None else _seconds(at)
     reading = {name: options.pop(name) for name in ReadOptions._fields if name in options}
-    opened = open_source(source, ReadOptions(**reading))
+    try:
+        opened = open_source(source, ReadOptions(**reading))
+    except NoRowsError:
+        opened = MemorySource(Table(pl.DataFrame()))
     if opened.noun != "row":
         raise ValueError(f"{opened.name}: watch takes a table, and not images")
     outputs = [Path(options[name]) for name in OUTPUTS if options.get(name)]
@@ -106,11 +111,11 @@ class _Run(NamedTuple):
         now = datetime.now(UTC).timestamp()
         try:
             sample = self.source.sample(0, self._spelling)
+            cells = Table.of(sample.cells).frame()
         except NoRowsError:
             if model is None:
                 raise
             return self._judge_empty(model, batches, now if at is None else at, accept)
-        cells = sample.cells.frame()
         batch = Batch.of(
             cells.rename(known_names(cells.columns, batches)),
             sample.total,

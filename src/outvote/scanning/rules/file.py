@@ -21,7 +21,8 @@ _MOST_CHARACTERS = 2**24
 _KINDS = """
 alias backwards blank burst calendar combination dated dependency dip displaced
 duplicate encoding extreme filler format gap hole level order orphan pairing rare relation
-scientific spelling spike stray stuck sum total unit unlike variability zeros
+interpolated scientific shape slipped spelling spike stray stuck sum total unit unlike variability
+zeros
 """.split()  # noqa: SIM905
 
 
