@@ -134,7 +134,7 @@ class _Run(NamedTuple):
         notes += ["this batch is in the history already"] * is_retry
         notes += ["this batch was accepted, so nothing fails it"] * (accept and not is_retry)
         watched = Watched(changes, _odd_share(past), past.rows, accept or is_retry, tuple(notes))
-        options = self.options | {WATCHED: watched}
+        options: dict[str, Any] = self.options | {WATCHED: watched}
         if model and is_known:
             options.pop("columns", None)
             result = score(_copy(model), self.source, **options)

@@ -63,10 +63,11 @@ class Batches(Record):
         """Without any later batch, for one that comes out of turn."""
         if (count := int(self.times.searchsorted(at, "right"))) == len(self):
             return self
-        earlier = self.times[:count], self.digests[:count], self.names, self.values[:count]
         return replace(
             self,
-            **dict(zip(("times", "digests", "names", "values"), earlier, strict=True)),
+            times=self.times[:count],
+            digests=self.digests[:count],
+            values=self.values[:count],
             deliveries=self.deliveries[self.deliveries <= at],
             parquet=self.parquet[:0],
         )

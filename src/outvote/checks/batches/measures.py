@@ -65,7 +65,7 @@ def measure(
     if set(names) <= set(earlier.columns):
         latest = earlier[names].tail(2 * len(levels))
         now, before = (pl.DataFrame([*map(as_text, each)]) for each in (batch.cells[names], latest))
-        found[Measure(SEEN)] = now.hash_rows().is_in(before.hash_rows().implode()).sum() / len(now)
+        found[Measure(SEEN)] = float(np.isin(now.hash_rows(), before.hash_rows()).mean())
     roles = {each.name: each.role for each in schema.columns}
     numbers, labels = dict[str, np.ndarray](), list[str]()
     for each in (each for each in schema.numbers if each.column in names):
@@ -84,9 +84,9 @@ def measure(
             found[Measure(CONSTANT, name)] = counts["count"][0] / len(filled)
         if name in earlier.columns and name not in numbers:
             is_new = ~filled.is_in(as_levels(earlier[name].unique()).implode())
-            found[Measure(NEW_KEYS if len(counts) > MANY_LEVELS else NEW, name)] = (
-                is_new.sum() / len(column)
-            )
+            found[Measure(NEW_KEYS if len(counts) > MANY_LEVELS else NEW, name)] = int(
+                is_new.sum()
+            ) / len(column)
         if roles.get(name) in ("label", "code"):
             tracked = {each.level for each in known if each[:2] == (SHARE, name)}
             found |= dict(_of_label(name, counts, len(column), tracked))
