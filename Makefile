@@ -17,7 +17,7 @@ lint: .venv/.dev
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable .
+	$(BIN)/pip install --quiet --no-compile --constraint requirements-dev.txt --editable .
 	touch $@
 
 .venv/.dev: .venv/.base requirements-dev.txt
