@@ -117,5 +117,9 @@ def test_no_way_into_a_versioned_table_reads_its_deleted_rows(tmp_path, log, sou
     for name in (log, "data/day=1/0.parquet"):
         (tmp_path / name).parent.mkdir(parents=True)
         pl.DataFrame({"a": [1]}).write_parquet(tmp_path / name)
-    with pytest.raises(ValueError, match="include deleted rows"):
+    # The table's own folder is read by its log, which here is damaged.
+    is_read_by_log = source == "." and log != ".hoodie/a"
+    with pytest.raises(
+        ValueError, match=tmp_path.name if is_read_by_log else "include deleted rows"
+    ):
         read(tmp_path / source)

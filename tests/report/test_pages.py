@@ -42,7 +42,9 @@ def test_a_blamed_column_shows_however_wide_the_table(show):
 
 def test_a_failed_batch_with_a_shift_and_a_trace(show, demo, monkeypatch):
     none, times = np.empty(0, int), np.arange(50.0)
-    trace = Trace(times, np.sin(times), np.full(50, -1.0), np.ones(50), times == 9, "load")
+    trace = Trace(
+        times, np.sin(times) + 2 * (times == 9), np.full(50, -1.0), np.ones(50), times == 9, "load"
+    )
     shift = Shift(["card", "cash"], [0.8, 0.2], [0.4, 0.6])
     findings = [
         Finding("gap", "gap", (), none, "load stops", trace=trace),

@@ -27,7 +27,8 @@ def sure_repairs(
         Keys(reference).repairs,
     ]
     for name, probabilities in reference.probabilities.items():
-        if name in left_out or not len(reference.wrong(name)):
+        # An orphan may be in a column that no model reads, such as one of bytes.
+        if name in left_out or name not in reference.table.roles or not len(reference.wrong(name)):
             continue
         accounts, found = defaultdict[int, list[tuple[int, Repair]]](list), {}
         with reporting_bugs("fixes", name):
