@@ -1,4 +1,4 @@
-"""What a night's `watch` costs after a month of history and after a year, beside a plain `score`."""
+"""What `watch` costs after a month of history and after a year, beside a plain `score`."""
 
 import argparse
 import tempfile
