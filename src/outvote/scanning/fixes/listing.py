@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from outvote.checks.evidence import Evidence, Scope
+from outvote.core.cluster import has_cluster
 from outvote.default.detector import Detector
 from outvote.io.cells import as_written
 from outvote.io.copying import numbered_parts, typed_as
@@ -108,10 +109,19 @@ def _repeats(source: Source, evidence: Iterable[Evidence], mark: str | None) -> 
     if not exact:
         return
     rows, firsts = np.unique(np.concatenate([each.rows for each in exact])), dict[str, int]()
-    for start, part in numbered_parts(source):
-        inside = rows[(start <= rows) & (rows < start + len(part))]
-        cells = pl.DataFrame([*map(as_written, part[inside - start])])
+    for inside, part in _cells_at(source, rows):
+        cells = pl.DataFrame([*map(as_written, part)])
         for row, own in zip(inside.tolist(), cells.iter_rows(), strict=True):
             value = json.dumps(own, ensure_ascii=False)
             if (first := firsts.setdefault(value, row)) != row:
                 yield Fix(row, None, value, None, repeat_reason(first), "{}", mark)
+
+
+def _cells_at(source: Source, rows: np.ndarray) -> Iterator[tuple[np.ndarray, pl.DataFrame]]:
+    """Ascending rows, some at a time, with their cells. Workers read an input that they share."""
+    if source.shared is not None and has_cluster():
+        yield rows, source.shared.rows_at(rows)
+        return
+    for start, part in numbered_parts(source):
+        inside = rows[(start <= rows) & (rows < start + len(part))]
+        yield inside, part[inside - start]
